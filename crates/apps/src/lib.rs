@@ -1,0 +1,19 @@
+//! The vocabulary of MCP Apps: tool metadata, and the policy that a View runs under.
+
+mod policy;
+mod tool;
+
+pub use policy::{Ceiling, DomainList, Grant, Permission, Source, SourceError};
+pub use tool::{Entrypoint, ToolUi, Visibility};
+
+/// The key under which clients and servers advertise MCP Apps in `capabilities.extensions`.
+pub const EXTENSION_ID: &str = "io.modelcontextprotocol/ui";
+
+/// The media type of a template.
+pub const MIME_TYPE: &str = "text/html;profile=mcp-app";
+
+/// The key in a request's `_meta` under which Casement passes on the id of the call's audit record.
+pub const CORRELATION_ID_KEY: &str = "casement/correlationId";
+
+/// What the URI of every template starts with.
+pub const URI_PREFIX: &str = "ui://";
