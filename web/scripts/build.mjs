@@ -1,0 +1,57 @@
+// Builds what the server embeds. `--prune` also removes the files of earlier builds.
+import fs from "node:fs";
+import path from "node:path";
+import { bundle, web } from "./bundle.mjs";
+import { generateTypes } from "./types.mjs";
+
+const outdir = path.join(web, "../crates/server/assets");
+const files = new Map();
+
+async function build(options) {
+  const { outputFiles, metafile } = await bundle({ outdir, chunkNames: "static/[name]-[hash]", ...options });
+  for (const file of outputFiles) files.set(file.path, file.text);
+  return metafile.outputs;
+}
+
+/** A page is `src/NAME/FILE.html` with a `main.ts` beside it. Its built script and styles go before `</head>`. */
+async function page(template) {
+  const folder = path.dirname(template);
+  const entry = `${folder}/main.ts`;
+  const outputs = await build({
+    entryPoints: { [path.basename(folder)]: entry },
+    entryNames: "static/[name]-[hash]",
+    splitting: true,
+  });
+  const [script, { cssBundle, imports }] = Object.entries(outputs).find(([, output]) => output.entryPoint === entry);
+  const url = (file) => `/static/${path.basename(file)}`;
+  const preloads = imports.filter(({ kind }) => kind === "import-statement");
+  const tags = [
+    `<link rel="stylesheet" href="${url(cssBundle)}">`,
+    `<script type="module" src="${url(script)}"></script>`,
+    ...preloads.map((chunk) => `<link rel="modulepreload" href="${url(chunk.path)}">`),
+  ];
+  const html = fs.readFileSync(path.join(web, template), "utf8");
+  files.set(path.join(outdir, path.basename(template)), html.replace("</head>", `${tags.join("")}</head>`));
+}
+
+const sources = fs.readdirSync(path.join(web, "src"), { recursive: true }).map((file) => `src/${file}`);
+await Promise.all([
+  generateTypes(),
+  build({ entryPoints: ["src/embed.ts"], splitting: true }),
+  build({ entryPoints: ["src/sandbox/proxy.ts", "src/sandbox/prelude.ts"], format: "iife" }),
+  ...sources.filter((file) => file.endsWith(".html")).map(page),
+]);
+
+// A running server reads these files, so each is replaced in one step, and chunks before the files that name them.
+for (const [file, text] of [...files].sort(([a], [b]) => b.includes("static") - a.includes("static"))) {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.writeFileSync(`${file}.${process.pid}`, text);
+  fs.renameSync(`${file}.${process.pid}`, file);
+}
+
+if (process.argv.includes("--prune")) {
+  for (const name of fs.readdirSync(outdir, { recursive: true })) {
+    const file = path.join(outdir, name);
+    if (!files.has(file) && fs.statSync(file).isFile()) fs.rmSync(file);
+  }
+}

@@ -1,0 +1,214 @@
+import { css, html, LitElement, nothing, type PropertyValues } from "lit";
+import { property, state } from "lit/decorators.js";
+import type { CasementError, Client, Schema } from "../client/index.js";
+import { define } from "./element.js";
+import { raise } from "./events.js";
+import { translations } from "./i18n.js";
+import { icon, SHIELD } from "./icons.js";
+import { indentJson } from "./json.js";
+import { base } from "./styles.js";
+
+type Approval = Schema<"Approval">;
+
+/** How long a prompt must stand untouched before it can be approved. */
+const ARMING_MS = 700;
+
+const text = translations(
+  {
+    title: (tool: string) => `Allow “${tool}”?`,
+    model: "Asked by the model",
+    view: "Asked by the app",
+    user: "Asked by you",
+    api: "Asked through the API",
+    destructive: "This tool can change or delete data.",
+    unlabelled: "This tool does not say whether it changes data.",
+    rule: "Your operator requires approval for this tool.",
+    secondPerson: "Waiting for a second person to approve.",
+    arguments: "Arguments",
+    more: (count: number) => `${count} more waiting`,
+    approve: "Approve",
+    always: "Always allow",
+    deny: "Deny",
+  },
+  {
+    title: (tool) => `允许“${tool}”吗？`,
+    model: "由模型发起",
+    view: "由应用发起",
+    user: "由你发起",
+    api: "通过 API 发起",
+    destructive: "此工具可能修改或删除数据。",
+    unlabelled: "此工具未说明是否会修改数据。",
+    rule: "管理员要求此工具须经批准。",
+    secondPerson: "正在等待另一位审批人批准。",
+    arguments: "参数",
+    more: (count) => `另有 ${count} 项待处理`,
+    approve: "批准",
+    always: "始终允许",
+    deny: "拒绝",
+  },
+);
+
+/**
+ * Asks about a conversation's pending approvals, oldest first, and takes no room while there are none. Its owner must
+ * follow the conversation. It never takes the focus, so a key meant for a View cannot answer it.
+ */
+export class Approvals extends LitElement {
+  @property({ attribute: false }) client?: Client;
+  @property({ attribute: false }) conversationId = "";
+  /** Limits the prompts to the calls that this View made, and to the call that opens it (`messageId`). */
+  @property({ attribute: false }) threadId?: string;
+  @property({ attribute: false }) messageId?: string;
+  @property({ attribute: false }) locale = "en";
+  /** Lifts the prompt into the top layer, above a View that is fullscreen or floating. */
+  @property({ attribute: false }) floating = false;
+
+  @state() private pending: Approval[] = [];
+  @state() private armed = false;
+  @state() private error = "";
+
+  #seen = new Set<string>();
+  #shown?: string;
+  #arming?: number;
+  #stopListening?: () => void;
+
+  override connectedCallback(): void {
+    super.connectedCallback();
+    if (this.hasUpdated) this.#watch();
+  }
+
+  override disconnectedCallback(): void {
+    super.disconnectedCallback();
+    this.#stopListening?.();
+  }
+
+  protected override willUpdate(changed: PropertyValues): void {
+    if (changed.has("client") || changed.has("conversationId")) {
+      this.pending = [];
+      this.#seen.clear();
+      this.#watch();
+    }
+    const first = this.pending[0]?.ApprovalId;
+    if (first !== this.#shown || changed.has("floating")) {
+      this.#shown = first;
+      this.error = "";
+      this.#disarm();
+    }
+  }
+
+  protected override updated(): void {
+    if (this.floating) this.renderRoot.querySelector("section")?.togglePopover(true);
+  }
+
+  #watch(): void {
+    this.#stopListening?.();
+    this.#stopListening = this.client?.listen((event) => {
+      if (event.Type === "approval.requested") this.#add(event.Approval);
+      else if (event.Type === "approval.resolved") this.#remove(event.ApprovalId);
+      else if (event.Type === "connection" && event.State === "online" && this.pending.length) {
+        // Some may have been settled meanwhile. Subscribing again brings back the rest.
+        for (const { ApprovalId } of this.pending) this.#seen.delete(ApprovalId);
+        this.pending = [];
+      }
+    });
+  }
+
+  #add(approval: Approval): void {
+    const { ApprovalId, ConversationId, ThreadId, MessageId } = approval;
+    const ours = !this.threadId || ThreadId === this.threadId || (MessageId && MessageId === this.messageId);
+    if (ConversationId !== this.conversationId || !ours || this.#seen.has(ApprovalId)) return;
+    this.#seen.add(ApprovalId);
+    if (raise(this, "casement-approval", { approval })) this.pending = [...this.pending, approval];
+  }
+
+  #remove(id: string): void {
+    this.pending = this.pending.filter(({ ApprovalId }) => ApprovalId !== id);
+  }
+
+  #disarm(): void {
+    this.armed = false;
+    clearTimeout(this.#arming);
+    this.#arming = setTimeout(() => {
+      this.armed = true;
+    }, ARMING_MS);
+  }
+
+  /** Someone who is still clicking where the View was keeps the prompt disarmed. */
+  #onPointerDown(): void {
+    if (!this.armed) this.#disarm();
+  }
+
+  async #decide({ ApprovalId }: Approval, decision: Schema<"Decision">, always?: boolean): Promise<void> {
+    // The focus moves off the button, so that a held key does not answer the next prompt too.
+    this.renderRoot.querySelector("section")?.focus({ preventScroll: true });
+    try {
+      await this.client?.call("ResolveApproval", { ApprovalId, Decision: decision, Always: always });
+      this.#remove(ApprovalId);
+    } catch (thrown) {
+      const error = thrown as CasementError;
+      if (error.code === "ResourceNotFound") this.#remove(ApprovalId);
+      else this.error = error.message;
+    }
+  }
+
+  protected override render() {
+    const approval = this.pending[0];
+    if (!approval) return nothing;
+    const t = text(this.locale);
+    const approve = (label: string, look: string, always?: boolean) =>
+      html`<button class="button ${look}" ?disabled=${!this.armed} @click=${() => this.#decide(approval, "approve", always)}>${label}</button>`;
+    return html`
+      <section role="alertdialog" aria-labelledby="title" aria-describedby="why" tabindex="-1"
+        popover=${this.floating ? "manual" : nothing} @pointerdown=${this.#onPointerDown}>
+        <header role="alert">
+          ${icon(SHIELD)}
+          <div>
+            <strong id="title">${t.title(approval.Title)}</strong>
+            <div class="muted">${t[approval.Origin]} · <code>${approval.PluginId} / ${approval.ToolName}</code></div>
+          </div>
+        </header>
+        <p id="why">${t[approval.Reason]} ${approval.SecondPerson ? html`<strong>${t.secondPerson}</strong>` : nothing}</p>
+        <pre role="group" tabindex="0" aria-label=${t.arguments}>${indentJson(approval.Arguments)}</pre>
+        ${this.error ? html`<p role="alert" class="error">${this.error}</p>` : nothing}
+        <footer>
+          <span class="muted">${this.pending.length > 1 ? t.more(this.pending.length - 1) : nothing}</span>
+          <button class="button" @click=${() => this.#decide(approval, "deny")}>${t.deny}</button>
+          ${approval.CanAlwaysAllow ? approve(t.always, "", true) : nothing}
+          ${approval.SecondPerson ? nothing : approve(t.approve, "primary")}
+        </footer>
+      </section>`;
+  }
+
+  static override styles = [
+    base,
+    css`
+      :host { display: block; }
+      section {
+        display: grid;
+        grid-template-columns: minmax(0, 1fr);
+        gap: 10px;
+        margin: 8px 0;
+        padding: 14px 16px;
+        border: 1px solid color-mix(in srgb, var(--warning) 55%, var(--border));
+        border-radius: var(--radius);
+        outline: none;
+        background: var(--bg);
+        color: var(--text);
+        font-size: 0.93em;
+        overflow-wrap: anywhere;
+      }
+      [popover] { inset: auto 12px 16px; width: auto; max-width: 560px; margin: 0 auto; box-shadow: var(--shadow); }
+      header { display: flex; gap: 10px; }
+      header .icon { margin-top: 2px; color: var(--warning); font-size: 1.3em; }
+      #title { font-size: 1.08em; }
+      p { margin: 0; }
+      pre { max-height: min(180px, 22vh); padding: 8px 12px; overflow: auto; border-radius: 8px; background: var(--surface); }
+      .error { color: var(--danger); }
+      footer { display: flex; flex-wrap: wrap; align-items: center; justify-content: end; gap: 8px; }
+      footer span { margin-right: auto; }
+      button { font-size: 1em; }
+      button:disabled { pointer-events: none; }
+    `,
+  ];
+}
+
+define("casement-approvals", Approvals);

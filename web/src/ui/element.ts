@@ -1,0 +1,50 @@
+import { LitElement } from "lit";
+import { property } from "lit/decorators.js";
+import { Client, type TokenSource } from "../client/index.js";
+
+/** What the elements that a page uses have in common: whom they talk to, their theme and their language. */
+export class CasementElement extends LitElement {
+  /** Casement's address. By default, the page's own origin. */
+  @property() server?: string;
+  @property() token?: TokenSource;
+  /** Takes the place of `server` and `token`. */
+  @property({ attribute: false }) client?: Client;
+  /** By default, the system's. */
+  @property({ reflect: true }) theme?: "light" | "dark";
+  /** By default, the page's. */
+  @property() override lang = "";
+
+  #systemDark = matchMedia("(prefers-color-scheme: dark)");
+  #refresh = () => this.requestUpdate();
+  #shared?: Client;
+
+  /** Absent until the element has a token or a client. Another token gives another client. */
+  protected get api(): Client | undefined {
+    // The field keeps the shared client alive for as long as this element uses it.
+    this.#shared = !this.client && this.token ? Client.shared(this.server ?? "", this.token) : undefined;
+    return this.client ?? this.#shared;
+  }
+
+  protected get effectiveTheme(): "light" | "dark" {
+    return this.theme === "dark" || (this.theme !== "light" && this.#systemDark.matches) ? "dark" : "light";
+  }
+
+  protected get locale(): string {
+    return this.lang || this.ownerDocument.documentElement.lang || navigator.language;
+  }
+
+  override connectedCallback(): void {
+    super.connectedCallback();
+    this.#systemDark.addEventListener("change", this.#refresh);
+  }
+
+  override disconnectedCallback(): void {
+    super.disconnectedCallback();
+    this.#systemDark.removeEventListener("change", this.#refresh);
+  }
+}
+
+/** Registers an element, unless another copy of this library on the page already has. */
+export function define(name: string, element: CustomElementConstructor): void {
+  if (!customElements.get(name)) customElements.define(name, element);
+}
