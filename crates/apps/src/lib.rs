@@ -1,6 +1,10 @@
-//! The vocabulary of MCP Apps: tool metadata, and the policy that a View runs under.
+#![cfg_attr(feature = "server", doc = include_str!("../README.md"))]
+#![cfg_attr(not(feature = "server"), doc = "The vocabulary of MCP Apps. Turn on the `server` feature to write an app.")]
+#![warn(missing_docs)]
 
 mod policy;
+#[cfg(feature = "server")]
+pub mod server;
 mod tool;
 
 pub use policy::{Ceiling, DomainList, Grant, Permission, Source, SourceError};

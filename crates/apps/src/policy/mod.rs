@@ -9,6 +9,8 @@ mod tests;
 
 pub use ceiling::Ceiling;
 pub use grant::Grant;
+#[cfg(feature = "server")]
+pub(crate) use grant::declaration;
 use serde::{Deserialize, Serialize};
 pub use source::{Source, SourceError};
 

@@ -1,0 +1,143 @@
+//! Scores a git commit from its diff, and records whether a reviewer held it or signed it off.
+
+mod git;
+mod report;
+mod review;
+mod score;
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use casement_apps::{
+    ToolUi,
+    server::{
+        AppServer, CorrelationId, DeclarationError, Reply, ToolResult,
+        rmcp::{self, handler::server::wrapper::Parameters, schemars, tool, tool_router},
+    },
+};
+use serde::Deserialize;
+
+use self::{
+    git::Commit,
+    report::Report,
+    review::{Action, Review},
+};
+use crate::{App, json_file::JsonFile, text::short_line, view};
+
+const VIEW: &str = "ui://change-risk/report.html";
+const MAX_NOTE: usize = 500;
+
+pub(crate) fn server(data_dir: &Path, repository: PathBuf) -> Result<AppServer<ChangeRisk>, DeclarationError> {
+    let template = view::template(
+        VIEW,
+        include_str!("../../views/change-risk.html"),
+        include_str!("../../views/change-risk.css"),
+        include_str!("../../views/change-risk.js"),
+    );
+    let app = ChangeRisk { repository, reviews: JsonFile::new(data_dir.join("change-reviews.json")) };
+    AppServer::builder(App::ChangeRisk.name(), env!("CARGO_PKG_VERSION"))
+        .template(template)
+        .build(app, ChangeRisk::tool_router())
+}
+
+pub(crate) struct ChangeRisk {
+    /// Set at start-up. No argument can point a call at another repository.
+    repository: PathBuf,
+    /// By commit id.
+    reviews: JsonFile<BTreeMap<String, Review>>,
+}
+
+#[derive(Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Change {
+    /// A git revision: a commit id, a branch, a tag, or HEAD for the latest commit.
+    #[schemars(title = "Revision", length(min = 1, max = git::MAX_REVISION))]
+    change_id: String,
+}
+
+#[derive(Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Decision {
+    /// The commit id from the report.
+    #[schemars(length(min = 1, max = git::MAX_REVISION))]
+    change_id: String,
+    /// Why, for the record.
+    #[serde(default)]
+    #[schemars(length(max = MAX_NOTE))]
+    note: String,
+}
+
+#[tool_router]
+impl ChangeRisk {
+    /// Score how risky a git commit is, from its size, spread, tests, migrations and dependency changes.
+    #[tool(
+        title = "Change risk",
+        annotations(read_only_hint = true, open_world_hint = false),
+        meta = ToolUi::opens(VIEW).into()
+    )]
+    async fn show_change_risk(&self, Parameters(change): Parameters<Change>) -> ToolResult {
+        let commit = Commit::read(&self.repository, &change.change_id).await?;
+        let review = self.reviews.read().await?.remove(&commit.id).unwrap_or_default();
+        reply(commit, review)
+    }
+
+    /// Read a change's report again, with the latest decisions.
+    #[tool(
+        title = "Refresh a change",
+        annotations(read_only_hint = true, open_world_hint = false),
+        meta = ToolUi::app_only().into()
+    )]
+    async fn refresh_change_risk(&self, change: Parameters<Change>) -> ToolResult {
+        self.show_change_risk(change).await
+    }
+
+    /// Put a change on hold. It cannot be signed off until it is released.
+    #[tool(
+        title = "Hold a change",
+        annotations(destructive_hint = false, open_world_hint = false),
+        meta = ToolUi::app_only().into()
+    )]
+    async fn hold_change(&self, Parameters(decision): Parameters<Decision>, call: CorrelationId) -> ToolResult {
+        self.decide(Action::Hold, decision, call).await
+    }
+
+    /// Release a change from its hold.
+    #[tool(
+        title = "Release a change",
+        annotations(destructive_hint = false, open_world_hint = false),
+        meta = ToolUi::app_only().into()
+    )]
+    async fn release_change(&self, Parameters(decision): Parameters<Decision>, call: CorrelationId) -> ToolResult {
+        self.decide(Action::Release, decision, call).await
+    }
+
+    /// Sign a change off. This is final.
+    #[tool(
+        title = "Sign off a change",
+        annotations(destructive_hint = true, open_world_hint = false),
+        meta = ToolUi::app_only().into()
+    )]
+    async fn sign_off_change(&self, Parameters(decision): Parameters<Decision>, call: CorrelationId) -> ToolResult {
+        self.decide(Action::SignOff, decision, call).await
+    }
+
+    /// The View's buttons only ask. Whether the commit exists and the step is allowed is settled here, on every call.
+    async fn decide(&self, action: Action, decision: Decision, CorrelationId(call): CorrelationId) -> ToolResult {
+        let note = short_line("note", &decision.note, MAX_NOTE)?;
+        let commit = Commit::read(&self.repository, &decision.change_id).await?;
+        self.reviews
+            .update(move |reviews| {
+                let review = reviews.entry(commit.id.clone()).or_default();
+                review.record(action, note, call)?;
+                reply(commit, review.clone())
+            })
+            .await
+    }
+}
+
+fn reply(commit: Commit, review: Review) -> ToolResult {
+    let report = Report::new(commit, review);
+    Reply::new(report.to_string(), report)
+}
