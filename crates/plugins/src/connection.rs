@@ -1,0 +1,232 @@
+//! One initialized rmcp client.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use casement_apps::{EXTENSION_ID, MIME_TYPE};
+use rmcp::model::{
+    CancelledNotificationParam, ClientConfig, CustomRequest, CustomResult, ErrorCode, ErrorData, ProtocolVersion,
+    RequestId,
+};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, PeerRequestOptions, RequestContext, RunningService,
+};
+use rmcp::transport::DynamicTransportError;
+use rmcp::{ClientHandler, Peer, RoleClient, ServiceError};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::DropGuard;
+
+use crate::catalog::Catalog;
+use crate::error::Fault;
+use crate::settings::Context;
+use crate::slot::Backoff;
+use crate::wire::{self, Line, Request, Wire};
+
+/// How to find out whether a server speaks 2026-07-28, which has `server/discover` in place of `initialize`.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Probe {
+    /// Ask, and take a short silence for a no.
+    #[default]
+    Quick,
+    /// Ask and wait: the server is new, but slow to start.
+    Patient,
+    /// Do not ask: the question breaks this server.
+    Skip,
+}
+
+/// Lives until the last request that uses it is done, even after its slot has moved on.
+pub(crate) struct Connection {
+    client: RunningService<RoleClient, Handler>,
+    pub line: Arc<Line>,
+    pub server_name: Option<String>,
+    pub protocol_version: ProtocolVersion,
+    _close: DropGuard,
+}
+
+impl Connection {
+    /// Leaves in `probe` what worked, so that the next connection starts there.
+    pub async fn open(
+        context: &Arc<Context>,
+        catalog: &Arc<Catalog>,
+        user: &str,
+        probe: &mut Probe,
+    ) -> Result<Self, Fault> {
+        let mut attempt = std::mem::take(probe);
+        loop {
+            let line = Line::new(context.clone(), catalog.clone());
+            let fault = match Self::shake_hands(&line, user, attempt).await {
+                Ok(connection) => {
+                    *probe = attempt;
+                    return Ok(connection);
+                }
+                Err(fault) => fault,
+            };
+            line.closed().await;
+            attempt = match fault {
+                _ if attempt != Probe::Quick => return Err(fault),
+                Fault::Handshake(_) | Fault::Status(_) | Fault::Forgotten(_) if line.probe_was_cut_short() => {
+                    Probe::Patient
+                }
+                Fault::Exited(_) | Fault::Handshake(_) if !context.is_http() => Probe::Skip,
+                _ => return Err(fault),
+            };
+        }
+    }
+
+    async fn shake_hands(line: &Arc<Line>, user: &str, probe: Probe) -> Result<Self, Fault> {
+        let close = line.close.clone().drop_guard();
+        let timing = line.context.timing;
+        let wire = Wire::open(line, user, (probe == Probe::Quick).then_some(timing.discover))?;
+        let lifecycle = match probe {
+            Probe::Quick => ClientLifecycleMode::Auto { preferred_versions: modern_versions(), legacy_version: None },
+            Probe::Patient => ClientLifecycleMode::Discover { preferred_versions: modern_versions() },
+            Probe::Skip => ClientLifecycleMode::Initialize,
+        };
+        let client = timeout(timing.connect, Handler.serve_with_lifecycle(wire, lifecycle))
+            .await
+            .map_err(|_| Fault::Handshake(format!("no answer came within {:?}", timing.connect)))?
+            .map_err(|error| handshake_fault(error, line))?;
+        let server = client.peer_info().expect("a handshake records the server");
+        Ok(Self {
+            server_name: server.server_info.as_ref().map(|info| info.name.clone()).filter(|name| !name.is_empty()),
+            protocol_version: server.protocol_version.clone(),
+            client,
+            line: line.clone(),
+            _close: close,
+        })
+    }
+
+    /// Sends `request` once. Dropping the future, or running out of time, cancels it at the server.
+    pub async fn request(&self, request: &Arc<Request>, limit: Duration) -> Result<Arc<str>, Fault> {
+        let result = timeout(limit, self.exchange(request)).await.unwrap_or(Err(Fault::Timeout(limit)));
+        match result {
+            Ok(result) if !self.protocol_version.has_initialize() && needs_input(&result) => Err(Fault::InputRequired),
+            Ok(result) => Ok(result.into()),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    async fn exchange(&self, request: &Arc<Request>) -> Result<String, Fault> {
+        let peer = self.client.peer();
+        let answer = async {
+            let handle = peer.send_cancellable_request(request.for_rmcp(), PeerRequestOptions::no_options()).await?;
+            let mut open = OpenRequest { peer, id: Some(handle.id) };
+            let answer = handle.rx.await.unwrap_or(Err(ServiceError::TransportClosed));
+            open.id = None;
+            answer
+        };
+        let fault = match answer.await {
+            Ok(result) => return wire::raw_result(result),
+            Err(ServiceError::McpError(error)) => {
+                Fault::Rpc { code: error.code.0.into(), message: error.message.into() }
+            }
+            Err(ServiceError::TransportSend(error)) => transport_fault(error),
+            Err(_) => Fault::Interrupted(match self.line.loss() {
+                Some(Fault::Exited(how)) => format!("its process ended with {how}"),
+                _ => "the connection was closed".into(),
+            }),
+        };
+        if matches!(fault, Fault::Forgotten(_) | Fault::Unreachable { .. }) {
+            self.line.lose(fault.clone());
+        }
+        Err(fault)
+    }
+
+    /// Under 2026-07-28 a server reports changes only while a `subscriptions/listen` request is open. Never returns.
+    pub async fn listen(&self) {
+        let capabilities = self.client.peer_info().map(|server| server.capabilities.clone()).unwrap_or_default();
+        let tools = capabilities.tools.and_then(|tools| tools.list_changed).unwrap_or(false);
+        let resources = capabilities.resources.and_then(|resources| resources.list_changed).unwrap_or(false);
+        if !self.protocol_version.has_initialize() && (tools || resources) {
+            let request = Request::listen(tools, resources);
+            let mut backoff = Backoff::default();
+            loop {
+                let since = Instant::now();
+                if let Err(Fault::Rpc { code: -32601, .. }) = self.exchange(&request).await {
+                    break;
+                }
+                sleep(backoff.after(since.elapsed())).await;
+            }
+        }
+        std::future::pending().await
+    }
+}
+
+fn modern_versions() -> Vec<ProtocolVersion> {
+    vec![wire::MODERN]
+}
+
+fn needs_input(result: &str) -> bool {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Kind {
+        result_type: String,
+    }
+    memchr::memmem::find(result.as_bytes(), b"input_required").is_some()
+        && serde_json::from_str::<Kind>(result).is_ok_and(|kind| kind.result_type == "input_required")
+}
+
+fn transport_fault(error: DynamicTransportError) -> Fault {
+    error.error.downcast().map_or_else(|other| Fault::Interrupted(other.to_string()), |fault| *fault)
+}
+
+fn handshake_fault(error: ClientInitializeError, line: &Line) -> Fault {
+    match error {
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => handshake_fault(*fallback, line),
+        ClientInitializeError::TransportError { error, .. } => match transport_fault(error) {
+            Fault::Interrupted(cause) => Fault::Handshake(cause),
+            fault => fault,
+        },
+        ClientInitializeError::ConnectionClosed(_) => line.loss().unwrap_or(Fault::ShutDown),
+        ClientInitializeError::JsonRpcError(error) => {
+            Fault::Handshake(format!("it answered with error {}, {}", error.code.0, error.message))
+        }
+        ClientInitializeError::NoCompatibleProtocolVersion { server_supported, .. } => {
+            let versions: Vec<_> = server_supported.iter().map(ProtocolVersion::as_str).collect();
+            Fault::Handshake(format!("it speaks revision {}", versions.join(", ")))
+        }
+        _ => Fault::Handshake("its answer was not understood".into()),
+    }
+}
+
+/// Cancels a request at the server if it is dropped before the answer.
+struct OpenRequest<'a> {
+    peer: &'a Peer<RoleClient>,
+    id: Option<RequestId>,
+}
+
+impl Drop for OpenRequest<'_> {
+    fn drop(&mut self) {
+        if let Some(id) = self.id.take()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            let peer = self.peer.clone();
+            let cancelled = CancelledNotificationParam::new(Some(id), Some("The caller stopped waiting.".into()));
+            runtime.spawn(async move { peer.notify_cancelled(cancelled).await });
+        }
+    }
+}
+
+struct Handler;
+
+impl ClientHandler for Handler {
+    fn get_info(&self) -> ClientConfig {
+        let config: Value = json!({
+            "protocolVersion": ProtocolVersion::LATEST_WITH_INITIALIZE,
+            "capabilities": { "extensions": { EXTENSION_ID: { "mimeTypes": [MIME_TYPE] } } },
+            "clientInfo": { "name": "casement", "version": env!("CARGO_PKG_VERSION") },
+        });
+        serde_json::from_value(config).expect("the literal is a valid client configuration")
+    }
+
+    /// The wire passes every request but `ping` as a custom one.
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        _: RequestContext<RoleClient>,
+    ) -> Result<CustomResult, ErrorData> {
+        Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, format!("Casement does not support {}.", request.method), None))
+    }
+}

@@ -1,0 +1,142 @@
+//! What a plugin shows about itself, with its secrets taken out.
+
+use std::cmp::Reverse;
+
+use parking_lot::Mutex;
+use tokio::sync::broadcast;
+
+use crate::json::shorten;
+use crate::spec::{PluginSpec, Transport};
+
+const TAIL_LINES: usize = 50;
+const LINE_CHARS: usize = 1000;
+/// Shorter values (`1`, `true`, a port) would match all over ordinary text.
+const SHORTEST_SECRET: usize = 6;
+
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub enum State {
+    #[default]
+    Connecting,
+    Ready,
+    Failed,
+}
+
+#[derive(Clone, Debug, Default, Eq, PartialEq)]
+pub struct Status {
+    pub state: State,
+    pub server_name: Option<String>,
+    pub protocol_version: Option<String>,
+    /// Why it failed or is reconnecting.
+    pub error: Option<String>,
+    /// The last lines of stderr, and of anything on stdout that was not MCP.
+    pub stderr: Vec<String>,
+    /// What was wrong with its latest tool list.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub struct Change {
+    pub plugin_id: String,
+    pub kind: ChangeKind,
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum ChangeKind {
+    Status,
+    Tools,
+    Resources,
+}
+
+pub(crate) struct Diagnostics {
+    plugin_id: String,
+    secrets: Vec<String>,
+    status: Mutex<Status>,
+    changes: broadcast::Sender<Change>,
+}
+
+impl Diagnostics {
+    pub fn new(spec: &PluginSpec, changes: broadcast::Sender<Change>) -> Self {
+        Self { plugin_id: spec.id.clone(), secrets: secrets(&spec.transport), status: Mutex::default(), changes }
+    }
+
+    pub fn status(&self) -> Status {
+        self.status.lock().clone()
+    }
+
+    pub fn update(&self, change: impl FnOnce(&mut Status)) {
+        let mut status = self.status.lock();
+        let before = status.clone();
+        change(&mut status);
+        if *status == before {
+            return;
+        }
+        if let Some(error) = status.error.as_ref().filter(|_| status.error != before.error) {
+            tracing::warn!("{error}");
+        }
+        for warning in status.warnings.iter().filter(|warning| !before.warnings.contains(warning)) {
+            tracing::warn!(plugin = self.plugin_id, "{warning}");
+        }
+        self.announce(ChangeKind::Status);
+    }
+
+    pub fn announce(&self, kind: ChangeKind) {
+        // It fails only when nobody is subscribed.
+        let _ = self.changes.send(Change { plugin_id: self.plugin_id.clone(), kind });
+    }
+
+    pub fn record_output(&self, line: &str) {
+        let line = shorten(self.redact(&without_controls(line)).trim_end(), LINE_CHARS);
+        if line.is_empty() {
+            return;
+        }
+        tracing::debug!(plugin = self.plugin_id, "{line}");
+        let tail = &mut self.status.lock().stderr;
+        if tail.len() == TAIL_LINES {
+            tail.remove(0);
+        }
+        tail.push(line);
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
+    }
+}
+
+/// Longest first, so that a secret which contains another goes whole.
+fn secrets(transport: &Transport) -> Vec<String> {
+    let mut secrets: Vec<String> = match transport {
+        Transport::Stdio { env, .. } => env.values().flat_map(|value| value.lines()).map(Into::into).collect(),
+        Transport::Http { url, headers } => {
+            // A server that echoes a credential tends to leave out its scheme (`Bearer`).
+            let credentials = headers.values().flat_map(|value| [value, value.rsplit(' ').next().unwrap_or(value)]);
+            let as_written = url.query().into_iter().flat_map(|query| query.split('&'));
+            let query = as_written.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
+            let decoded = url.query_pairs().map(|(_, value)| value.into_owned());
+            credentials
+                .chain(query)
+                .chain([url.username()])
+                .chain(url.password())
+                .map(Into::into)
+                .chain(decoded)
+                .collect()
+        }
+    };
+    secrets.iter_mut().for_each(|secret| *secret = secret.trim().to_owned());
+    secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
+    secrets.sort_by_key(|secret| Reverse(secret.len()));
+    secrets
+}
+
+/// Drops colour sequences and other control characters, which would garble a page or a log.
+fn without_controls(line: &str) -> String {
+    let mut clean = String::with_capacity(line.len());
+    let mut chars = line.chars().peekable();
+    while let Some(c) = chars.next() {
+        if c == '\x1b' && chars.next_if_eq(&'[').is_some() {
+            chars.find(|c| ('@'..='~').contains(c));
+        } else if c == '\t' || !c.is_control() {
+            clean.push(c);
+        }
+    }
+    clean
+}

@@ -1,0 +1,98 @@
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::settings::Context;
+
+/// Why a request to a plugin failed. The text is for a person and holds no configured secret.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The server answered with a JSON-RPC error.
+    #[error("Plugin \"{plugin}\" answered with error {code}: {message}")]
+    Rpc { plugin: String, code: i64, message: String },
+    #[error("Plugin \"{plugin}\" is still connecting. Try again in a moment.")]
+    Connecting { plugin: String },
+    /// The request did not run.
+    #[error("Plugin \"{plugin}\" {reason}")]
+    Unavailable { plugin: String, reason: String },
+    #[error("Plugin \"{plugin}\" did not answer within {after:?}. Check the server, or raise the time limit.")]
+    Timeout { plugin: String, after: Duration },
+    #[error(
+        "Plugin \"{plugin}\" sent a result over the result size limit of {limit} bytes. Ask for less, or raise the limit."
+    )]
+    TooLarge { plugin: String, limit: usize },
+    /// The request may have run, but gave no usable result.
+    #[error("Plugin \"{plugin}\" {reason}")]
+    Failed { plugin: String, reason: String },
+}
+
+/// What went wrong on a connection. Each text continues a sentence that starts with the plugin's name.
+#[derive(Clone, Debug, Deserialize, Serialize, thiserror::Error)]
+pub(crate) enum Fault {
+    #[error("answered with error {code}: {message}")]
+    Rpc { code: i64, message: String },
+    #[error("is still connecting.")]
+    Connecting,
+    #[error("has been shut down.")]
+    ShutDown,
+    #[error("could not be started: {0}")]
+    Start(String),
+    #[error("exited ({0}). Its stderr may say why.")]
+    Exited(String),
+    #[error("is restarting because its files changed.")]
+    Rebuilt,
+    #[error("cannot be reached at {url}: {cause}. Check that the server is running and that the URL is right.")]
+    Unreachable { url: String, cause: String },
+    #[error(
+        "speaks only the retired HTTP+SSE transport. Use the server's Streamable HTTP endpoint (often /mcp), or \
+         update the server."
+    )]
+    RetiredTransport,
+    /// The server did not run the request, and a new handshake may cure that.
+    #[error("{0}")]
+    Forgotten(String),
+    #[error("{0}")]
+    Status(String),
+    #[error("did not complete the MCP handshake: {0}. Check that it is an MCP server on a supported revision.")]
+    Handshake(String),
+    #[error(
+        "stopped before it answered ({0}). The request may have run and was not sent again: check its effect before \
+         you repeat it."
+    )]
+    Interrupted(String),
+    #[error("did not answer within {0:?}.")]
+    Timeout(Duration),
+    #[error("sent a message over the size limit.")]
+    TooLarge,
+    #[error("sent {0}. Check that it is a working MCP server.")]
+    Malformed(String),
+    #[error(
+        "asked for more input (elicitation, sampling or roots), which Casement cannot give. Pass everything that the \
+         tool needs in its arguments."
+    )]
+    InputRequired,
+}
+
+impl Context {
+    /// The error of a request that was sent.
+    pub fn failed(&self, fault: Fault) -> Error {
+        let plugin = self.spec.id.clone();
+        match fault {
+            Fault::Rpc { code, message } => Error::Rpc { plugin, code, message: self.diagnostics.redact(&message) },
+            Fault::Timeout(after) => Error::Timeout { plugin, after },
+            Fault::TooLarge => Error::TooLarge { plugin, limit: self.limits.result_bytes },
+            Fault::Unreachable { .. } | Fault::Forgotten(_) => self.unavailable(&fault),
+            _ => Error::Failed { plugin, reason: self.diagnostics.redact(&fault.to_string()) },
+        }
+    }
+
+    /// The error of a request that found no connection.
+    pub fn unavailable(&self, fault: &Fault) -> Error {
+        let plugin = self.spec.id.clone();
+        match fault {
+            Fault::Connecting | Fault::Rebuilt => Error::Connecting { plugin },
+            _ => Error::Unavailable { plugin, reason: self.diagnostics.redact(&fault.to_string()) },
+        }
+    }
+}

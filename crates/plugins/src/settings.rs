@@ -1,0 +1,76 @@
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::diagnostics::Diagnostics;
+use crate::error::Fault;
+use crate::spec::{PluginSpec, Transport};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The largest tool result or resource.
+    pub result_bytes: usize,
+    /// The most tools taken from one plugin.
+    pub tools: usize,
+    pub call_timeout: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { result_bytes: 32 << 20, tools: 2000, call_timeout: Duration::from_secs(300) }
+    }
+}
+
+impl Limits {
+    /// Where reading a message stops. A low result limit must still let the handshake and tool list through.
+    pub(crate) fn message_bytes(&self) -> usize {
+        const ENVELOPE: usize = 4096;
+        self.result_bytes.max(4 << 20).saturating_add(ENVELOPE)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    /// How long after a connection starts, or a list is asked for again, requests wait for it.
+    pub wait: Duration,
+    /// How long a server may be silent on `server/discover` before it is taken for an older one.
+    pub discover: Duration,
+    /// The deadline for a handshake, and for a tool list. It covers `npx` downloading its package.
+    pub connect: Duration,
+    /// How often an HTTP server's tools are listed again when it gives no `ttlMs`.
+    pub relist: Duration,
+    /// How long a user's session lives unused.
+    pub session_idle: Duration,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self {
+            wait: Duration::from_secs(5),
+            discover: Duration::from_millis(1500),
+            connect: Duration::from_secs(60),
+            relist: Duration::from_secs(30),
+            session_idle: Duration::from_secs(30 * 60),
+        }
+    }
+}
+
+/// What all of one plugin's connections share.
+pub(crate) struct Context {
+    pub spec: PluginSpec,
+    pub limits: Limits,
+    pub timing: Timing,
+    pub diagnostics: Diagnostics,
+    /// One connection pool for all sessions.
+    pub http: OnceLock<Result<reqwest::Client, Fault>>,
+    pub stop: CancellationToken,
+    pub tasks: TaskTracker,
+}
+
+impl Context {
+    pub fn is_http(&self) -> bool {
+        matches!(self.spec.transport, Transport::Http { .. })
+    }
+}

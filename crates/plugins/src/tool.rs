@@ -1,0 +1,128 @@
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use casement_apps::ToolUi;
+use jsonschema::Validator;
+use serde_json::{Value, json};
+
+use crate::json::shorten;
+
+const LONGEST_NAME: usize = 512;
+const PROBLEMS_SHOWN: usize = 3;
+
+#[derive(Debug)]
+pub struct Tool {
+    pub name: String,
+    /// `title`, else `annotations.title`, else the name.
+    pub title: String,
+    pub description: String,
+    pub input_schema: Value,
+    pub read_only: Option<bool>,
+    pub destructive: Option<bool>,
+    pub ui: ToolUi,
+    /// The whole MCP definition, always with an `inputSchema`.
+    pub definition: Value,
+    validator: OnceLock<Option<Validator>>,
+}
+
+impl Tool {
+    pub fn from_definition(mut definition: Value) -> Result<Self, String> {
+        let name = definition["name"].as_str().filter(|name| !name.trim().is_empty());
+        let name = name.ok_or("it has no name")?.to_owned();
+        if name.len() > LONGEST_NAME || name.contains(char::is_control) {
+            return Err(format!("its name is over {LONGEST_NAME} bytes long or holds a control character"));
+        }
+        match &mut definition["inputSchema"] {
+            Value::Object(schema) => drop(schema.entry("type").or_insert_with(|| "object".into())),
+            schema @ (Value::Null | Value::Bool(true)) => *schema = json!({ "type": "object" }),
+            _ => return Err("its inputSchema is not an object".into()),
+        }
+        let annotations = &definition["annotations"];
+        let titles = [&definition["title"], &annotations["title"]];
+        let title = titles.into_iter().filter_map(Value::as_str).find(|title| !title.trim().is_empty());
+        Ok(Self {
+            title: title.unwrap_or(&name).to_owned(),
+            name,
+            description: definition["description"].as_str().unwrap_or_default().to_owned(),
+            input_schema: definition["inputSchema"].clone(),
+            read_only: annotations["readOnlyHint"].as_bool(),
+            destructive: annotations["destructiveHint"].as_bool(),
+            ui: ToolUi::from_meta(definition.get("_meta")),
+            definition,
+            validator: OnceLock::new(),
+        })
+    }
+
+    /// Checks arguments against the input schema. Where the schema itself is at fault, the server has the last word.
+    pub fn validate(&self, arguments: &Value) -> Result<(), String> {
+        if !arguments.is_object() {
+            return Err("the arguments must be a JSON object".into());
+        }
+        let Some(validator) = self.validator.get_or_init(|| self.compile()) else { return Ok(()) };
+        let Err(first) = validator.validate(arguments) else { return Ok(()) };
+        let describe = |error: jsonschema::ValidationError| {
+            let path = error.instance_path().as_str().trim_start_matches('/');
+            let field =
+                if path.is_empty() { "the arguments object".into() } else { format!("`{}`", shorten(path, 100)) };
+            let problem = shorten(&error.masked_with(&field).to_string(), 300);
+            if path.is_empty() || problem.contains(&field) { problem } else { format!("in {field}: {problem}") }
+        };
+        // Listing every error costs memory for each one, so only small arguments get more than the first.
+        let is_flat = arguments.as_object().is_some_and(|fields| {
+            fields.len() <= 100 && fields.values().all(|value| !value.is_array() && !value.is_object())
+        });
+        if !is_flat {
+            return Err(describe(first));
+        }
+        Err(validator.iter_errors(arguments).take(PROBLEMS_SHOWN).map(describe).collect::<Vec<_>>().join("; "))
+    }
+
+    fn compile(&self) -> Option<Validator> {
+        let options = || jsonschema::options().offline().should_validate_formats(false);
+        let build = |schema| options().build(schema);
+        // Older generators write draft 7 (tuples as `items: [..]`) without saying so.
+        build(&self.input_schema)
+            .or_else(|error| options().with_draft(jsonschema::Draft::Draft7).build(&self.input_schema).or(Err(error)))
+            .inspect_err(|error| {
+                let error = shorten(&error.masked().to_string(), 300);
+                tracing::warn!(tool = self.name, "arguments are not checked, since the schema is unusable: {error}");
+            })
+            .ok()
+    }
+}
+
+/// A plugin's tools, in the server's order, with unique names.
+#[derive(Debug, Default)]
+pub struct ToolList {
+    tools: Vec<Arc<Tool>>,
+    positions: HashMap<String, usize>,
+}
+
+impl ToolList {
+    pub fn get(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.positions.get(name).map(|&position| &self.tools[position])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<Tool>> {
+        self.tools.iter()
+    }
+
+    pub fn len(&self) -> usize {
+        self.tools.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tools.is_empty()
+    }
+
+    pub(crate) fn push(&mut self, tool: Tool) {
+        self.positions.insert(tool.name.clone(), self.tools.len());
+        self.tools.push(Arc::new(tool));
+    }
+}
+
+impl PartialEq for ToolList {
+    fn eq(&self, other: &Self) -> bool {
+        self.iter().map(|tool| &tool.definition).eq(other.iter().map(|tool| &tool.definition))
+    }
+}

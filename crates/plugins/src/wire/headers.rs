@@ -1,0 +1,45 @@
+//! The headers with which 2026-07-28 lets a gateway route a request without reading its body.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use http::{HeaderMap, HeaderName, HeaderValue};
+use rmcp::model::ClientRequest;
+use serde_json::Value;
+
+use super::Request;
+use crate::catalog::Catalog;
+
+pub(super) fn add_routing(headers: &mut HeaderMap, request: &ClientRequest, catalog: &Catalog) {
+    headers.insert(const { HeaderName::from_static("mcp-method") }, encode(request.method()));
+    let Some(Request { params, .. }) = Request::inside(request) else { return };
+    let Some(name) = params.get("name").or_else(|| params.get("uri")).and_then(Value::as_str) else { return };
+    headers.insert(const { HeaderName::from_static("mcp-name") }, encode(name));
+    if let Some(arguments) = params.get("arguments")
+        && let Some(tool) = catalog.last_tools().get(name)
+    {
+        add_arguments(headers, &tool.input_schema, arguments);
+    }
+}
+
+/// Mirrors each argument whose schema has `x-mcp-header`.
+fn add_arguments(headers: &mut HeaderMap, schema: &Value, arguments: &Value) {
+    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+        let header = property["x-mcp-header"].as_str().and_then(|name| format!("mcp-param-{name}").parse().ok());
+        match (&arguments[name], header as Option<HeaderName>) {
+            (nested @ Value::Object(_), _) => add_arguments(headers, property, nested),
+            (Value::String(text), Some(header)) => drop(headers.insert(header, encode(text))),
+            (value @ (Value::Number(_) | Value::Bool(_)), Some(header)) => {
+                headers.insert(header, encode(&value.to_string()));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn encode(text: &str) -> HeaderValue {
+    let is_plain = text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
+        && text.trim() == text
+        && !(text.starts_with("=?base64?") && text.ends_with("?="));
+    let value = if is_plain { text.parse() } else { format!("=?base64?{}?=", BASE64_STANDARD.encode(text)).parse() };
+    value.expect("it is printable ASCII")
+}

@@ -1,0 +1,84 @@
+//! Outgoing messages.
+
+use std::sync::Arc;
+
+use casement_apps::CORRELATION_ID_KEY;
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientRequest, CustomRequest, GetExtensions, GetMeta, JsonRpcMessage, RequestId,
+};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+/// A request whose parameters travel through rmcp by reference, since it would copy them to serialize them and we
+/// would copy them to retry.
+pub(crate) struct Request {
+    pub method: &'static str,
+    pub params: Map<String, Value>,
+    correlation_id: Option<String>,
+}
+
+impl Request {
+    fn new(method: &'static str, params: impl IntoIterator<Item = (&'static str, Value)>) -> Self {
+        let params = params.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+        Self { method, params, correlation_id: None }
+    }
+
+    pub fn call(name: &str, arguments: Map<String, Value>, correlation_id: &str) -> Arc<Self> {
+        let request = Self::new("tools/call", [("name", name.into()), ("arguments", arguments.into())]);
+        Arc::new(Self { correlation_id: Some(correlation_id.to_owned()), ..request })
+    }
+
+    pub fn read(uri: &str) -> Arc<Self> {
+        Arc::new(Self::new("resources/read", [("uri", uri.into())]))
+    }
+
+    pub fn list(method: &'static str, cursor: Option<String>) -> Arc<Self> {
+        Arc::new(Self::new(method, cursor.map(|cursor| ("cursor", cursor.into()))))
+    }
+
+    pub fn listen(tools: bool, resources: bool) -> Arc<Self> {
+        let filter = json!({ "toolsListChanged": tools, "resourcesListChanged": resources });
+        Arc::new(Self::new("subscriptions/listen", [("notifications", filter)]))
+    }
+
+    pub fn for_rmcp(self: &Arc<Self>) -> ClientRequest {
+        let mut request = ClientRequest::CustomRequest(CustomRequest::new(self.method, None));
+        request.extensions_mut().insert(self.clone());
+        if let Some(id) = &self.correlation_id {
+            request.get_meta_mut().insert(CORRELATION_ID_KEY.to_owned(), id.as_str().into());
+        }
+        request
+    }
+
+    pub(super) fn inside(request: &ClientRequest) -> Option<&Self> {
+        request.extensions().get::<Arc<Self>>().map(Arc::as_ref)
+    }
+}
+
+pub(super) fn encode(message: &ClientJsonRpcMessage) -> Vec<u8> {
+    #[derive(Serialize)]
+    struct Envelope<'a> {
+        jsonrpc: &'static str,
+        id: &'a RequestId,
+        method: &'static str,
+        params: Params<'a>,
+    }
+    #[derive(Serialize)]
+    struct Params<'a> {
+        #[serde(rename = "_meta")]
+        meta: &'a Map<String, Value>,
+        #[serde(flatten)]
+        rest: &'a Map<String, Value>,
+    }
+    let mut bytes = Vec::with_capacity(1024);
+    let written = if let JsonRpcMessage::Request(sent) = message
+        && let Some(request) = Request::inside(&sent.request)
+    {
+        let params = Params { meta: sent.request.get_meta(), rest: &request.params };
+        serde_json::to_writer(&mut bytes, &Envelope { jsonrpc: "2.0", id: &sent.id, method: request.method, params })
+    } else {
+        serde_json::to_writer(&mut bytes, message)
+    };
+    written.expect("JSON values always serialize");
+    bytes
+}

@@ -1,0 +1,38 @@
+//! What a failed HTTP response means.
+
+use http::StatusCode;
+use rmcp::model::RequestId;
+
+use super::inbox::error_in;
+use crate::error::Fault;
+use crate::json::shorten;
+
+const UNSUPPORTED_VERSION: i64 = -32022;
+/// The codes that SDKs and their samples give to a missing session.
+const SESSION_CODES: [i64; 3] = [-32000, -32001, -32600];
+
+pub(super) fn fault(status: StatusCode, body: &str, request: Option<&RequestId>, has_session: bool) -> Fault {
+    let refused = matches!(status, StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND);
+    let denied = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
+    let mut detail = String::new();
+    if let Some((id, Fault::Rpc { code, message })) = error_in(body) {
+        let about_session =
+            has_session && (SESSION_CODES.contains(&code) || message.to_lowercase().contains("session"));
+        let about_connection = denied || (refused && (about_session || code == UNSUPPORTED_VERSION));
+        // 2026-07-28 gives ordinary errors, such as an unknown tool, a 4xx status.
+        if id.is_some() && id.as_ref() == request && !about_connection {
+            return Fault::Rpc { code, message };
+        }
+        detail = format!(" ({})", shorten(&message, 500));
+    }
+    let advice = match status.as_u16() {
+        401 | 403 => "Check the credentials in its `headers`.",
+        404 | 405 => "Check that the URL is the server's MCP endpoint, which often ends in /mcp.",
+        300..=399 => "Only 307 and 308 within one origin are followed: set the URL to where it leads.",
+        413 => "Send smaller arguments, or raise the server's own limit.",
+        429 => "Wait, then try again.",
+        _ => "The server's log may say why.",
+    };
+    let text = format!("answered HTTP {status}{detail}. {advice}");
+    if refused { Fault::Forgotten(text) } else { Fault::Status(text) }
+}
