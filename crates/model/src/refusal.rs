@@ -1,0 +1,127 @@
+//! Turns what a provider says about a failure into an [`Error`].
+
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use crate::Error;
+use crate::config::Provider;
+use crate::error::root_cause;
+
+const MAX_DETAIL_CHARS: usize = 400;
+
+/// No status or code for an overlong prompt is shared between providers, so their wording has to do.
+const TOO_LONG: &[&str] = &[
+    "context_length",
+    "context length",
+    "context window",
+    "context size",
+    "context limit",
+    "prompt is too long",
+    "prompt too long",
+    "input is too long",
+    "input too long",
+    "input token count",
+    "range of input length",
+    "maximum prompt length",
+    "prompt exceeds max length",
+    "exceeded model token limit",
+    "reduce the length",
+    "too many tokens",
+    "request_too_large",
+];
+const WRONG_KEY: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error", "incorrect api key"];
+const NO_CREDIT: &[&str] = &["insufficient_quota", "credit balance", "insufficient balance"];
+
+/// `None` for genai's complaints about a frame, since frames are decoded here.
+pub(crate) fn from_transport(provider: &Provider, error: &genai::Error) -> Option<Error> {
+    let genai::Error::WebStream { error, .. } = error else { return None };
+    if let Some(genai::Error::HttpError { status, body, headers, .. }) = error.downcast_ref() {
+        let body = serde_json::from_str(body).unwrap_or_else(|_| Value::from(body.as_str()));
+        let detail = format!("HTTP {}: {}", status.as_u16(), message(&body));
+        return Some(classify(provider, status.as_u16(), &body, &detail, retry_after(headers)));
+    }
+    let detail = presentable(provider, &root_cause(error.as_ref()));
+    Some(match error.downcast_ref::<reqwest::Error>() {
+        Some(error) if error.is_connect() => Error::Unreachable { address: provider.address.clone(), detail },
+        _ => Error::CutShort { detail },
+    })
+}
+
+/// An error that arrives inside a stream whose status was 200.
+pub(crate) fn from_event(provider: &Provider, event: &Value) -> Option<Error> {
+    let error = match &event["error"] {
+        Value::Object(fields) if !fields.is_empty() => &event["error"],
+        Value::String(text) if !text.is_empty() => &event["error"],
+        _ if event["object"] == "error" || event["type"] == "error" => event,
+        _ => Some(&event["choices"][0]["error"]).filter(|error| error.is_object())?,
+    };
+    let code = error["code"].as_u64().or_else(|| error["code"].as_str()?.parse().ok());
+    let status = match (code, error["type"].as_str()) {
+        (Some(code @ 400..=599), _) => code as u16,
+        (_, Some("rate_limit_error")) => 429,
+        (_, Some("invalid_request_error")) => 400,
+        _ => 500,
+    };
+    Some(classify(provider, status, error, &message(error), None))
+}
+
+fn classify(provider: &Provider, status: u16, body: &Value, detail: &str, retry_after: Option<Duration>) -> Error {
+    let said = body.to_string().to_lowercase();
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
+    let detail = presentable(provider, detail);
+    let retry_after = retry_after.or_else(|| google_retry_delay(body));
+    match status {
+        _ if status == 402 || says(NO_CREDIT) => Error::NoCredit { detail },
+        429 => Error::RateLimited { detail, retry_after },
+        _ if status == 401 || status == 403 || says(WRONG_KEY) => Error::Unauthorized { detail },
+        _ if status == 413 || says(TOO_LONG) => Error::TooLong { detail },
+        _ if matches!(status, 300..=399 | 404 | 405) || says(&["model_not_found"]) => {
+            Error::NotFound { name: provider.name.clone(), address: provider.address.clone(), detail }
+        }
+        408 | 500.. => Error::Unavailable { detail, retry_after },
+        _ => Error::Rejected { detail },
+    }
+}
+
+fn message(body: &Value) -> String {
+    let places = ["/error/message", "/0/error/message", "/message", "/error", "/detail", ""];
+    match places.iter().find_map(|place| body.pointer(place)?.as_str()) {
+        Some(text) if text.trim().is_empty() => "no explanation".to_owned(),
+        Some(text) => text.to_owned(),
+        None => body.to_string(),
+    }
+}
+
+/// One short line without secrets. They go first, so that shortening cannot leave half of one.
+pub(crate) fn presentable(provider: &Provider, text: &str) -> String {
+    let text = provider.secrets.iter().fold(text.to_owned(), |text, secret| hide(&text, secret));
+    let mut chars = text.split_whitespace().flat_map(|word| word.chars().chain([' '])).filter(|c| !c.is_control());
+    let line: String = chars.by_ref().take(MAX_DETAIL_CHARS).collect();
+    let line = line.trim_end_matches([' ', '.']);
+    if chars.next().is_some() { format!("{line}…") } else { line.to_owned() }
+}
+
+fn hide(text: &str, secret: &str) -> String {
+    // A stand-in such as "x", given to a server that checks no key, would otherwise be cut out of every word.
+    if secret.len() < 4 { text.to_owned() } else { text.replace(secret, "<hidden>") }
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name| headers.get(name)?.to_str().ok();
+    let exact = header("retry-after-ms").and_then(seconds).map(|pause| pause / 1000);
+    exact.or_else(|| header("retry-after").and_then(seconds)).or_else(|| {
+        let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header("retry-after")?).ok()?;
+        date.duration_since(jiff::Timestamp::now()).try_into().ok()
+    })
+}
+
+fn google_retry_delay(body: &Value) -> Option<Duration> {
+    let details = body["error"]["details"].as_array()?;
+    details.iter().find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?))
+}
+
+fn seconds(text: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(text.trim().parse().ok()?).ok()
+}
