@@ -11,6 +11,11 @@ use std::{fmt, io, net::SocketAddr, path::PathBuf, str::FromStr};
 use casement_apps::server::{AppServer, DeclarationError, ServeError};
 use tokio::net::TcpListener;
 
+/// Compiles the guide's code against the kit.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/writing-apps.md")]
+struct Guide;
+
 /// A bundled app.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum App {

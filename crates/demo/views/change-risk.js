@@ -40,7 +40,7 @@ function render(report) {
     "#status": STATUSES[status],
     "#subject": report.subject,
     "#commit": changeId.slice(0, 12),
-    "#byline": `${report.author} · ${when(report.date)}`,
+    "#byline": `${report.author} · ${new Date(report.date).toLocaleDateString(undefined, { dateStyle: "medium" })}`,
     "#caption": caption,
     "#hold": status === "held" ? "Release" : "Hold",
   });
@@ -87,8 +87,9 @@ function filesTab(report) {
 /** @param {Report} report */
 function historyTab({ history }) {
   const rows = history.map(({ action, at, note, correlationId }) => {
+    const time = new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
     const audit = correlationId ? `Audit record ${correlationId}` : "";
-    const row = stamp("#decision", { ".name": ACTIONS[action].label, time: when(at), ".note": note, code: audit });
+    const row = stamp("#decision", { ".name": ACTIONS[action].label, time, ".note": note, code: audit });
     row.dataset.tone = ACTIONS[action].tone;
     return row;
   });
@@ -115,11 +116,6 @@ async function decide(tool, changeId) {
  */
 function setWidth(bar, share) {
   bar.style.width = `${share * 100}%`;
-}
-
-/** @param {string} time */
-function when(time) {
-  return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
 
 await view.connect();

@@ -28,7 +28,8 @@ fn script() -> String {
         .map(|export| export.split_once(" as ").map_or(export.to_owned(), |(local, name)| format!("{name}:{local}")))
         .collect();
     format!(
-        "/*! @modelcontextprotocol/ext-apps\n\n{LICENCE}\nIt includes Zod:\n\n{ZOD_LICENCE}*/\n\
+        "/*! @modelcontextprotocol/ext-apps\n\n{LICENCE}\n\
+         It includes @cfworker/json-schema by Jeremy Danyow, under the MIT License, and Zod:\n\n{ZOD_LICENCE}*/\n\
          (()=>{{\"use strict\";{code}globalThis.McpApps={{{}}}}})();",
         members.join(",")
     )
