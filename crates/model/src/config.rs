@@ -255,3 +255,6 @@ fn http_client(is_local: bool) -> Result<reqwest::Client, ConfigError> {
         invalid("provider", format!("cannot set up HTTPS ({cause}); check the system's CA certificates"))
     })
 }
+
+#[cfg(test)]
+mod tests;

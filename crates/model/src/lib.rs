@@ -72,29 +72,31 @@ impl Model {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
-            let mut pause = Duration::ZERO;
-            match &error {
-                Error::TooLong { .. } => match window.smaller() {
-                    Some(smaller) => window = smaller,
-                    None => return Err(error),
-                },
-                Error::Rejected { detail, .. }
+            let (reason, pause) = match &error {
+                Error::TooLong { .. } => {
+                    let Some(smaller) = window.smaller() else { return Err(error) };
+                    window = smaller;
+                    ("The conversation is too long for the model, so less of it is sent.".to_owned(), Duration::ZERO)
+                }
+                Error::Rejected { detail }
                     if tool_refusals < MAX_TOOL_REFUSALS && self.toolbox.learn_from(detail, &tools) =>
                 {
                     tool_refusals += 1;
                     tools = self.toolbox.offer(&prompt.tools);
+                    ("The model provider refused some tools, so they are left out.".to_owned(), Duration::ZERO)
                 }
                 _ if error.is_transient() && retries < MAX_RETRIES => {
-                    pause = error.retry_after().unwrap_or_else(|| self.backoff(retries));
-                    retries += 1;
+                    let pause = error.retry_after().unwrap_or_else(|| self.backoff(retries));
                     if pause > MAX_PAUSE {
                         return Err(error);
                     }
+                    retries += 1;
+                    (error.to_string(), pause)
                 }
                 _ => return Err(error),
-            }
-            tracing::warn!(model = self.provider.label, ?pause, "asking the model again after: {error}");
-            let _ = deltas.send(Delta::Retrying { reason: error.to_string() });
+            };
+            tracing::warn!(model = self.provider.label, ?pause, "asking the model again: {reason}");
+            let _ = deltas.send(Delta::Retrying { reason });
             tokio::time::sleep(pause).await;
         }
     }

@@ -31,7 +31,8 @@ const TOO_LONG: &[&str] = &[
     "too many tokens",
     "request_too_large",
 ];
-const WRONG_KEY: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error", "incorrect api key"];
+const WRONG_KEY: &[&str] =
+    &["api key not valid", "api_key_invalid", "invalid_api_key", "authentication_error", "incorrect api key"];
 const NO_CREDIT: &[&str] = &["insufficient_quota", "credit balance", "insufficient balance"];
 
 /// `None` for genai's complaints about a frame, since frames are decoded here.

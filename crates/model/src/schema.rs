@@ -71,8 +71,10 @@ impl<'a> Inliner<'a> {
             None => Object::new(),
         };
         for (keyword, value) in fields {
-            if let Some(value) = self.keyword(keyword, value, depth + 1)? {
-                plain.insert(keyword.clone(), value);
+            match (self.keyword(keyword, value, depth + 1)?, plain.get_mut(keyword)) {
+                (Some(Value::Object(own)), Some(Value::Object(referred))) => referred.extend(own),
+                (Some(value), _) => drop(plain.insert(keyword.clone(), value)),
+                (None, _) => {}
             }
         }
         // Tuples are written differently in each draft, and `items` beside one describes only its tail.

@@ -112,6 +112,12 @@ impl<'a> Draft<'a> {
             && self.tools.iter().all(|tool| tool.name != call.name)
             && self.tools.iter().any(|tool| tool.name.starts_with(&call.name));
         if !call.name.is_empty() && !name_may_grow {
+            // Calls are announced in order, and an earlier name can no longer grow.
+            for earlier in 0..position {
+                if !self.calls[earlier].is_announced && !self.calls[earlier].name.is_empty() {
+                    self.publish(earlier);
+                }
+            }
             self.publish(position);
         }
     }
@@ -144,17 +150,18 @@ impl<'a> Draft<'a> {
 
     pub fn into_reply(mut self, model: &str) -> Result<Reply, Error> {
         let finish = self.finish;
+        let (reasoning, text) = self.think_tags.finish();
+        self.reasoning(&reasoning);
+        self.text(&text);
         self.calls.retain(|call| !call.name.is_empty() || !call.arguments.text().is_empty());
         if self.calls.iter().any(|call| call.name.is_empty()) {
             return Err(Error::cut_short("a tool call had no name"));
         }
         // A proxy may close a broken stream with the proper end marker, but it gives no finish reason.
-        if finish.is_none() && self.calls.iter().any(|call| call.arguments.is_cut()) {
-            return Err(Error::cut_short("the stream ended inside a tool call"));
+        let is_empty = self.text.is_empty() && self.calls.is_empty();
+        if finish.is_none() && (is_empty || self.calls.iter().any(|call| call.arguments.is_cut())) {
+            return Err(Error::cut_short("the stream ended before the model did"));
         }
-        let (reasoning, text) = self.think_tags.finish();
-        self.reasoning(&reasoning);
-        self.text(&text);
 
         let truncated = finish == Some(Finish::OutputLimit);
         for position in 0..self.calls.len() {
