@@ -1,3 +1,5 @@
+use std::fmt;
+
 use crate::SourceError;
 
 /// A mistake in an app's templates or tools, found before it serves anything.
@@ -27,15 +29,8 @@ pub enum DeclarationError {
     PolicyOnTool { tool: String, key: &'static str },
 }
 
-/// An error returned from `main` is printed with `Debug`, and that is where these are meant to be read.
-impl std::fmt::Debug for DeclarationError {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        std::fmt::Display::fmt(self, f)
-    }
-}
-
 /// Why a server stopped before its client had finished with it.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says it")]
 pub enum ServeError {
@@ -45,4 +40,17 @@ pub enum ServeError {
     Session(tokio::task::JoinError),
     #[error("cannot serve HTTP: {0}")]
     Http(std::io::Error),
+}
+
+// An error returned from `main` is printed with `Debug`, and that is where these two are meant to be read.
+impl fmt::Debug for DeclarationError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl fmt::Debug for ServeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
 }
