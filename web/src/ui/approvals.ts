@@ -1,7 +1,7 @@
-import { css, html, LitElement, nothing, type PropertyValues } from "lit";
+import { css, html, nothing, type PropertyValues } from "lit";
 import { property, state } from "lit/decorators.js";
 import type { CasementError, Client, Schema } from "../client/index.js";
-import { define } from "./element.js";
+import { define, StyledElement } from "./element.js";
 import { raise } from "./events.js";
 import { translations } from "./i18n.js";
 import { icon, SHIELD } from "./icons.js";
@@ -52,7 +52,7 @@ const text = translations(
  * Asks about a conversation's pending approvals, oldest first, and takes no room while there are none. Its owner must
  * follow the conversation. It never takes the focus, so a key meant for a View cannot answer it.
  */
-export class Approvals extends LitElement {
+export class Approvals extends StyledElement {
   @property({ attribute: false }) client?: Client;
   @property({ attribute: false }) conversationId = "";
   /** Limits the prompts to the calls that this View made, and to the call that opens it (`messageId`). */
@@ -73,11 +73,13 @@ export class Approvals extends LitElement {
 
   override connectedCallback(): void {
     super.connectedCallback();
+    this.ownerDocument.addEventListener("casement-display-mode", this.#stayOnTop, true);
     if (this.hasUpdated) this.#watch();
   }
 
   override disconnectedCallback(): void {
     super.disconnectedCallback();
+    this.ownerDocument.removeEventListener("casement-display-mode", this.#stayOnTop, true);
     this.#stopListening?.();
   }
 
@@ -88,7 +90,7 @@ export class Approvals extends LitElement {
       this.#watch();
     }
     const first = this.pending[0]?.ApprovalId;
-    if (first !== this.#shown || changed.has("floating")) {
+    if (first !== this.#shown) {
       this.#shown = first;
       this.error = "";
       this.#disarm();
@@ -98,6 +100,14 @@ export class Approvals extends LitElement {
   protected override updated(): void {
     if (this.floating) this.renderRoot.querySelector("section")?.togglePopover(true);
   }
+
+  /** What entered the top layer last is on top, so the prompt enters it again after each View that does. */
+  #stayOnTop = () => {
+    if (!this.pending.length) return;
+    this.renderRoot.querySelector<HTMLElement>(":popover-open")?.hidePopover();
+    this.#disarm();
+    this.requestUpdate();
+  };
 
   #watch(): void {
     this.#stopListening?.();

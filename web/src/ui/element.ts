@@ -1,9 +1,38 @@
-import { LitElement } from "lit";
+import { type CSSResult, LitElement } from "lit";
 import { property } from "lit/decorators.js";
 import { Client, type TokenSource } from "../client/index.js";
 
+const sheets = new WeakMap<Document, Map<CSSResult, CSSStyleSheet>>();
+
+/** An element whose styles work in whichever document it is put: a sheet serves only the document that made it. */
+export class StyledElement extends LitElement {
+  protected override createRenderRoot(): ShadowRoot {
+    const root = this.attachShadow({ mode: "open" });
+    this.adoptedCallback();
+    return root;
+  }
+
+  adoptedCallback(): void {
+    const { ownerDocument, shadowRoot } = this;
+    const view = ownerDocument.defaultView;
+    if (!view || !shadowRoot) return;
+    const made = sheets.get(ownerDocument) ?? new Map<CSSResult, CSSStyleSheet>();
+    sheets.set(ownerDocument, made);
+    const styles = (this.constructor as typeof LitElement).elementStyles as CSSResult[];
+    shadowRoot.adoptedStyleSheets = styles.map((style) => {
+      let sheet = made.get(style);
+      if (!sheet) {
+        sheet = new view.CSSStyleSheet();
+        sheet.replaceSync(style.cssText);
+        made.set(style, sheet);
+      }
+      return sheet;
+    });
+  }
+}
+
 /** What the elements that a page uses have in common: whom they talk to, their theme and their language. */
-export class CasementElement extends LitElement {
+export class CasementElement extends StyledElement {
   /** Casement's address. By default, the page's own origin. */
   @property() server?: string;
   @property() token?: TokenSource;

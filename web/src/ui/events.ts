@@ -7,7 +7,7 @@ export interface CasementEventDetails {
   /** A View wants to say something as the user. Cancel it to handle it yourself. */
   "casement-message": { threadId: string; text: string; gesture: boolean };
   /** A link is about to be opened, from a View or from a reply. Cancel it to handle it yourself. */
-  "casement-link": { threadId?: string; url: string };
+  "casement-link": { threadId?: string; url: string; gesture?: boolean };
   "casement-size": { threadId: string; height: number };
   "casement-display-mode": { threadId: string; mode: "inline" | "fullscreen" | "pip" };
   /** A call waits for a decision. Cancel it to hide the prompt, and answer with `ResolveApproval` yourself. */
