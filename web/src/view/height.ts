@@ -1,0 +1,86 @@
+const START_HEIGHT = 50;
+/** What a View gets if its height only ever mirrors its frame's. */
+const VIEWPORT_HEIGHT = 400;
+const SETTLE_MS = 500;
+
+const keyOf = (threadId: string) => `casement-height:${threadId}`;
+
+// Storage throws where the person has turned it off, and heights are then forgotten.
+export function recallHeight(threadId: string): number {
+  try {
+    return Number(sessionStorage.getItem(keyOf(threadId))) || START_HEIGHT;
+  } catch {
+    return START_HEIGHT;
+  }
+}
+
+export function rememberHeight(threadId: string, height: number): void {
+  try {
+    sessionStorage.setItem(keyOf(threadId), `${height}`);
+  } catch {}
+}
+
+/**
+ * Turns the heights that a View reports into the height of its frame.
+ *
+ * A View sized by its viewport (`100vh` plus padding) answers every resize with the same difference, for ever. So does one
+ * that gains equal rows. Overshooting by a pixel tells them apart: only the first takes that pixel over.
+ */
+export class Height {
+  private reported = 0;
+  private difference = 0;
+  private beforeRun = 0;
+  private state: "following" | "probing" | "mirroring" = "following";
+  private timer?: ReturnType<typeof setTimeout>;
+  /** A View that is shown again starts out empty; following it down and up would move the conversation. */
+  private floor: number;
+
+  constructor(
+    public current: number,
+    private readonly max: () => number,
+    private readonly apply: (height: number) => void,
+  ) {
+    this.floor = current;
+  }
+
+  /** The View has had its data, and from now on may be shorter than it was remembered. */
+  release() {
+    setTimeout(() => {
+      const held = this.current === this.floor;
+      this.floor = START_HEIGHT;
+      if (held && this.reported && this.state === "following") this.set(this.reported);
+    }, SETTLE_MS);
+  }
+
+  report(height: number) {
+    const shrink = this.reported - height;
+    const difference = height - Math.min(this.current, this.max());
+    this.reported = height;
+    // Rounding makes some Views lose a pixel with every report.
+    if (shrink > 0 && shrink <= 2) return;
+    clearTimeout(this.timer);
+    if (!difference || difference !== this.difference) {
+      this.state = "following";
+      this.difference = difference;
+      this.beforeRun = height;
+      this.set(height);
+    } else if (this.state === "following") {
+      this.state = "probing";
+      this.set(height + Math.sign(difference));
+      this.timer = setTimeout(() => {
+        this.state = "following";
+        this.set(height);
+      }, SETTLE_MS);
+    } else if (this.state === "probing") {
+      this.state = "mirroring";
+      this.set(Math.max(this.beforeRun, VIEWPORT_HEIGHT));
+    }
+  }
+
+  private set(height: number) {
+    const next = Math.max(height, this.floor);
+    if (next === this.current) return;
+    this.current = next;
+    this.apply(next);
+  }
+}

@@ -1,0 +1,13 @@
+import { define } from "../ui/element.js";
+import { CasementView } from "./element.js";
+
+export { prepare } from "./frames.js";
+export { CasementView };
+
+declare global {
+  interface HTMLElementTagNameMap {
+    "casement-view": CasementView;
+  }
+}
+
+define("casement-view", CasementView);
