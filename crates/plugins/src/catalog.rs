@@ -14,13 +14,12 @@ use tokio::time::{Instant, timeout};
 
 use crate::connection::Connection;
 use crate::diagnostics::ChangeKind;
-use crate::error::Fault;
+use crate::error::{Fault, METHOD_NOT_FOUND};
 use crate::json::{self, shorten};
 use crate::settings::Context;
 use crate::tool::{Tool, ToolList};
 use crate::wire::Request;
 
-const METHOD_NOT_FOUND: i64 = -32601;
 /// SDKs say `ttlMs: 0` by default, and a burst of calls should not list once each.
 const SHORTEST_LIST_LIFE: Duration = Duration::from_millis(100);
 const LONGEST_TTL: Duration = Duration::from_secs(24 * 60 * 60);

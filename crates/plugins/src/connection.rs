@@ -19,7 +19,7 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::DropGuard;
 
 use crate::catalog::Catalog;
-use crate::error::Fault;
+use crate::error::{Fault, METHOD_NOT_FOUND};
 use crate::settings::Context;
 use crate::slot::Backoff;
 use crate::wire::{self, Line, Request, Wire};
@@ -46,29 +46,24 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    /// Leaves in `probe` what worked, so that the next connection starts there.
-    pub async fn open(
-        context: &Arc<Context>,
-        catalog: &Arc<Catalog>,
-        user: &str,
-        probe: &mut Probe,
-    ) -> Result<Self, Fault> {
-        let mut attempt = std::mem::take(probe);
+    /// Remembers the probe that worked, so that the next connection starts there.
+    pub async fn open(context: &Arc<Context>, catalog: &Arc<Catalog>, user: &str) -> Result<Self, Fault> {
+        let mut attempt = *context.probe.lock();
         loop {
             let line = Line::new(context.clone(), catalog.clone());
             let fault = match Self::shake_hands(&line, user, attempt).await {
                 Ok(connection) => {
-                    *probe = attempt;
+                    // Only older revisions have sessions, and each user's would otherwise ask again.
+                    *context.probe.lock() = if line.has_session() { Probe::Skip } else { attempt };
                     return Ok(connection);
                 }
                 Err(fault) => fault,
             };
+            *context.probe.lock() = Probe::Quick;
             line.closed().await;
             attempt = match fault {
                 _ if attempt != Probe::Quick => return Err(fault),
-                Fault::Handshake(_) | Fault::Status(_) | Fault::Forgotten(_) if line.probe_was_cut_short() => {
-                    Probe::Patient
-                }
+                _ if line.probe_was_hasty() => Probe::Patient,
                 Fault::Exited(_) | Fault::Handshake(_) if !context.is_http() => Probe::Skip,
                 _ => return Err(fault),
             };
@@ -104,6 +99,10 @@ impl Connection {
         match result {
             Ok(result) if !self.protocol_version.has_initialize() && needs_input(&result) => Err(Fault::InputRequired),
             Ok(result) => Ok(result.into()),
+            Err(fault @ (Fault::Forgotten(_) | Fault::Unreachable { .. })) => {
+                self.line.lose(fault.clone());
+                Err(fault)
+            }
             Err(fault) => Err(fault),
         }
     }
@@ -128,9 +127,6 @@ impl Connection {
                 _ => "the connection was closed".into(),
             }),
         };
-        if matches!(fault, Fault::Forgotten(_) | Fault::Unreachable { .. }) {
-            self.line.lose(fault.clone());
-        }
         Err(fault)
     }
 
@@ -144,8 +140,10 @@ impl Connection {
             let mut backoff = Backoff::default();
             loop {
                 let since = Instant::now();
-                if let Err(Fault::Rpc { code: -32601, .. }) = self.exchange(&request).await {
-                    break;
+                match self.exchange(&request).await {
+                    Err(Fault::Rpc { code: METHOD_NOT_FOUND, .. }) => break,
+                    Err(fault @ Fault::Unreachable { .. }) => self.line.lose(fault),
+                    _ => {}
                 }
                 sleep(backoff.after(since.elapsed())).await;
             }

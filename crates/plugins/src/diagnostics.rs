@@ -9,6 +9,7 @@ use crate::json::shorten;
 use crate::spec::{PluginSpec, Transport};
 
 const TAIL_LINES: usize = 50;
+const LOGGED_LINES: usize = 15;
 const LINE_CHARS: usize = 1000;
 /// Shorter values (`1`, `true`, a port) would match all over ordinary text.
 const SHORTEST_SECRET: usize = 6;
@@ -71,7 +72,8 @@ impl Diagnostics {
             return;
         }
         if let Some(error) = status.error.as_ref().filter(|_| status.error != before.error) {
-            tracing::warn!("{error}");
+            let last_lines = &status.stderr[status.stderr.len().saturating_sub(LOGGED_LINES)..];
+            tracing::warn!("{error}{}", last_lines.iter().flat_map(|line| ["\n  | ", line]).collect::<String>());
         }
         for warning in status.warnings.iter().filter(|warning| !before.warnings.contains(warning)) {
             tracing::warn!(plugin = self.plugin_id, "{warning}");

@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::settings::Context;
 
+pub(crate) const METHOD_NOT_FOUND: i64 = -32601;
+pub(crate) const UNSUPPORTED_VERSION: i64 = -32022;
+
 /// Why a request to a plugin failed. The text is for a person and holds no configured secret.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -56,6 +59,8 @@ pub(crate) enum Fault {
     Status(String),
     #[error("did not complete the MCP handshake: {0}. Check that it is an MCP server on a supported revision.")]
     Handshake(String),
+    #[error("did not list its tools: {0}. The server's log may say why.")]
+    NoToolList(String),
     #[error(
         "stopped before it answered ({0}). The request may have run and was not sent again: check its effect before \
          you repeat it."

@@ -59,6 +59,7 @@ impl Plugins {
                 limits,
                 timing,
                 http: Default::default(),
+                probe: Default::default(),
                 stop: stop.child_token(),
                 tasks: tasks.clone(),
             })

@@ -1,9 +1,11 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::connection::Probe;
 use crate::diagnostics::Diagnostics;
 use crate::error::Fault;
 use crate::spec::{PluginSpec, Transport};
@@ -49,7 +51,7 @@ impl Default for Timing {
     fn default() -> Self {
         Self {
             wait: Duration::from_secs(5),
-            discover: Duration::from_millis(1500),
+            discover: Duration::from_secs(1),
             connect: Duration::from_secs(60),
             relist: Duration::from_secs(30),
             session_idle: Duration::from_secs(30 * 60),
@@ -65,6 +67,7 @@ pub(crate) struct Context {
     pub diagnostics: Diagnostics,
     /// One connection pool for all sessions.
     pub http: OnceLock<Result<reqwest::Client, Fault>>,
+    pub probe: Mutex<Probe>,
     pub stop: CancellationToken,
     pub tasks: TaskTracker,
 }

@@ -8,7 +8,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::catalog::Catalog;
-use crate::connection::{Connection, Probe};
+use crate::connection::Connection;
 use crate::error::Fault;
 use crate::settings::Context;
 use crate::sources::Sources;
@@ -148,10 +148,10 @@ impl Slot {
     pub async fn supervise(&self, user: &str, report: impl Fn(Report)) {
         let timing = self.context.timing;
         let mut backoff = Backoff::default();
-        let mut probe = Probe::default();
+
         loop {
             *self.sources.lock() = Sources::of(&self.context.spec);
-            let connection = match self.connect(user, &mut probe).await {
+            let connection = match self.connect(user).await {
                 Ok(connection) => connection,
                 Err(fault) => {
                     self.rest(fault, backoff.after(Duration::ZERO).max(FIRST_DELAY), &report).await;
@@ -171,8 +171,8 @@ impl Slot {
 
             let (delay, wait) = match fault {
                 Fault::Rebuilt => (Duration::ZERO, timing.connect),
-                // Paced by the requests that discover it.
-                Fault::Forgotten(_) => (Duration::ZERO, timing.wait),
+                // The server is up, and a request is waiting to be repeated.
+                Fault::Forgotten(_) => (backoff.after(since.elapsed()).min(FIRST_DELAY), timing.wait),
                 _ => (backoff.after(since.elapsed()), timing.wait),
             };
             if delay > BRIEF_DELAY {
@@ -192,11 +192,16 @@ impl Slot {
         }
     }
 
-    async fn connect(&self, user: &str, probe: &mut Probe) -> Result<Arc<Connection>, Fault> {
-        let connection = Connection::open(&self.context, &self.catalog, user, probe).await?;
+    async fn connect(&self, user: &str) -> Result<Arc<Connection>, Fault> {
+        let connection = Connection::open(&self.context, &self.catalog, user).await?;
         self.catalog.forget_resources();
         let listed = self.catalog.reload(&connection).await;
-        listed.map_err(|fault| connection.line.loss().unwrap_or(fault))?;
+        listed.map_err(|fault| match connection.line.loss().unwrap_or(fault) {
+            Fault::Interrupted(cause) => Fault::NoToolList(cause),
+            Fault::Timeout(after) => Fault::NoToolList(format!("no answer came within {after:?}")),
+            Fault::Rpc { code, message } => Fault::NoToolList(format!("error {code}, {message}")),
+            fault => fault,
+        })?;
         Ok(Arc::new(connection))
     }
 

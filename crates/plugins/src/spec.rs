@@ -3,9 +3,12 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use http::{HeaderMap, HeaderName, HeaderValue};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use url::Url;
 
 const USER_ID: &str = "user.id";
+/// With everything outside ASCII. `%` is among them so that two ids never meet.
+const ENCODED_IN_IDS: &AsciiSet = &CONTROLS.add(b' ').add(b'%');
 /// Headers that carry the transport itself.
 const RESERVED_HEADERS: [&str; 5] =
     ["content-length", "last-event-id", "mcp-protocol-version", "mcp-session-id", "transfer-encoding"];
@@ -172,7 +175,7 @@ fn names_user(text: &str) -> bool {
 
 /// The configured headers as one user's requests carry them.
 pub(crate) fn headers_for(headers: &BTreeMap<String, String>, user: &str) -> Result<HeaderMap, SpecError> {
-    let user = header_safe(user);
+    let user = utf8_percent_encode(user, ENCODED_IN_IDS).to_string();
     let mut filled = HeaderMap::new();
     for (name, template) in headers {
         // Somebody who pasted a whole header line as the name must not see its value in a log.
@@ -194,10 +197,4 @@ pub(crate) fn headers_for(headers: &BTreeMap<String, String>, user: &str) -> Res
         filled.insert(header, value);
     }
     Ok(filled)
-}
-
-/// Percent-encodes all but visible ASCII, and `%` itself, so that two ids never meet.
-fn header_safe(id: &str) -> String {
-    let plain = |byte: u8| byte.is_ascii_graphic() && byte != b'%';
-    id.bytes().map(|byte| if plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }).collect()
 }

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use casement_apps::ToolUi;
-use jsonschema::Validator;
+use jsonschema::{Draft, Validator};
 use serde_json::{Value, json};
 
 use crate::json::shorten;
@@ -79,15 +79,31 @@ impl Tool {
 
     fn compile(&self) -> Option<Validator> {
         let options = || jsonschema::options().offline().should_validate_formats(false);
-        let build = |schema| options().build(schema);
+        let error = match options().build(&self.input_schema) {
+            Ok(validator) => return Some(validator),
+            Err(error) => shorten(&error.masked().to_string(), 300),
+        };
+        let mut schema = self.input_schema.clone();
+        drop_unusable_references(&mut schema, &self.input_schema);
         // Older generators write draft 7 (tuples as `items: [..]`) without saying so.
-        build(&self.input_schema)
-            .or_else(|error| options().with_draft(jsonschema::Draft::Draft7).build(&self.input_schema).or(Err(error)))
-            .inspect_err(|error| {
-                let error = shorten(&error.masked().to_string(), 300);
-                tracing::warn!(tool = self.name, "arguments are not checked, since the schema is unusable: {error}");
-            })
-            .ok()
+        let drafts = [Draft::Draft202012, Draft::Draft7];
+        let validator = drafts.into_iter().find_map(|draft| options().with_draft(draft).build(&schema).ok());
+        let checked = if validator.is_some() { "may be checked only in part" } else { "are not checked" };
+        tracing::warn!(tool = self.name, "Arguments {checked}, since the input schema has a fault: {error}");
+        validator
+    }
+}
+
+/// Leaves only references into `root` itself, so that the rest of the schema can still be enforced.
+fn drop_unusable_references(schema: &mut Value, root: &Value) {
+    let resolves = |target: &str| target.strip_prefix('#').is_some_and(|path| root.pointer(path).is_some());
+    match schema {
+        Value::Object(members) => members.retain(|key, member| {
+            drop_unusable_references(member, root);
+            !matches!(key.as_str(), "$ref" | "$schema") || member.as_str().is_none_or(resolves)
+        }),
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_unusable_references(item, root)),
+        _ => {}
     }
 }
 

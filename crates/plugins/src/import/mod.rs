@@ -45,7 +45,9 @@ pub fn import_mcp_servers(
     env: &dyn Fn(&str) -> Option<String>,
 ) -> Result<Imported, ImportError> {
     let file = File { path, text: text.trim_start_matches('\u{feff}') };
-    let parsed = parse_to_ast(file.text, &CollectOptions::default(), &ParseOptions::default())
+    // Extended escapes would read `C:\Users` as `C:Users`.
+    let options = ParseOptions { allow_extended_string_escapes: false, ..ParseOptions::default() };
+    let parsed = parse_to_ast(file.text, &CollectOptions::default(), &options)
         .map_err(|error| file.error(error.range().start, None, format!("this is not valid JSON: {}", error.kind())))?;
     let no_servers = || file.error(0, None, "the file needs an object named \"mcpServers\" or \"servers\"".into());
     let root = parsed.value.as_ref().and_then(Value::as_object).ok_or_else(no_servers)?;

@@ -49,6 +49,7 @@ impl Endpoint {
             open: Mutex::default(),
             initialized: Notify::new(),
         });
+        let _ = endpoint.line().heard.set(Instant::now());
         endpoint.line().spawn(endpoint.clone().keep_session());
         Ok(endpoint)
     }
@@ -117,7 +118,7 @@ impl Endpoint {
             return Ok(response);
         }
         let body = timeout(ASIDE, self.body(response, ERROR_BODY)).await.ok().and_then(Result::ok).unwrap_or_default();
-        Err(status::fault(status, &String::from_utf8_lossy(&body), id, self.line().has_session()))
+        Err(status::fault(status, &String::from_utf8_lossy(&body), id, self.line()))
     }
 
     /// Posts a message that has no answer.

@@ -14,6 +14,7 @@ use crate::error::Fault;
 use crate::json::{self, Outline, shorten};
 
 const MESSAGE_CHARS: usize = 4000;
+const OUR_METHODS: [&str; 5] = ["initialize", "resources/", "server/", "subscriptions/", "tools/"];
 
 pub(super) enum Incoming {
     /// `id` is `None` when the server could not read ours.
@@ -52,9 +53,10 @@ impl Envelope<'_> {
         number.map(RequestId::Number)
     }
 
-    /// A JSON log line on stdout may well have an `id` and an `error`.
+    /// Rules out what servers log to stdout: JSON with an `id` of its own, and copies of our requests.
     fn is_rpc(&self) -> bool {
-        self.jsonrpc.is_some() || self.result.is_some()
+        let is_ours = |method: &str| OUR_METHODS.iter().any(|start| method.starts_with(start));
+        self.jsonrpc.is_some() && !self.method.as_deref().is_some_and(is_ours)
     }
 }
 

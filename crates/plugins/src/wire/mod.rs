@@ -25,15 +25,15 @@ use rmcp::model::{
     RequestId, ServerJsonRpcMessage, ServerRequest, ServerResult,
 };
 use serde_json::Value;
-use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep_until, timeout, timeout_at};
+use tokio::sync::{SetOnce, mpsc};
+use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::inbox::{Inbox, Incoming};
 pub(crate) use self::request::Request;
 use crate::catalog::Catalog;
-use crate::error::Fault;
+use crate::error::{Fault, METHOD_NOT_FOUND, UNSUPPORTED_VERSION};
 use crate::settings::Context;
 use crate::spec::Transport;
 
@@ -51,7 +51,9 @@ pub(crate) struct Line {
     lost: CancellationToken,
     version: OnceLock<ProtocolVersion>,
     session: OnceLock<::http::HeaderValue>,
-    probe_cut_short: AtomicBool,
+    probe_was_hasty: AtomicBool,
+    /// When the server took up our first message.
+    heard: SetOnce<Instant>,
 }
 
 impl Line {
@@ -65,7 +67,8 @@ impl Line {
             lost: CancellationToken::new(),
             version: OnceLock::new(),
             session: OnceLock::new(),
-            probe_cut_short: AtomicBool::new(false),
+            probe_was_hasty: AtomicBool::new(false),
+            heard: SetOnce::new(),
         })
     }
 
@@ -94,8 +97,9 @@ impl Line {
         self.session.get().is_some()
     }
 
-    pub fn probe_was_cut_short(&self) -> bool {
-        self.probe_cut_short.load(Ordering::Relaxed)
+    /// Whether a server that was given up on as old has since shown itself to be modern.
+    pub fn probe_was_hasty(&self) -> bool {
+        self.probe_was_hasty.load(Ordering::Relaxed)
     }
 
     /// Runs the task that cleans up after this connection. Shutdown waits for it.
@@ -121,7 +125,7 @@ pub(crate) struct Wire {
 
 /// The handshake request that awaits its answer.
 enum Step {
-    Discover { id: RequestId, until: Option<Instant> },
+    Discover(RequestId),
     Initialize(RequestId),
     None,
 }
@@ -160,7 +164,7 @@ impl Wire {
                 && matches!(self.step, Step::Initialize(_))
             {
                 // The server was only slow, and has now been sent both handshakes.
-                self.line.lose(Fault::Handshake("it answered server/discover late".into()));
+                self.line.probe_was_hasty.store(true, Ordering::Relaxed);
                 self.line.close.cancel();
             }
             return None;
@@ -168,13 +172,21 @@ impl Wire {
         let awaits = |awaited: &RequestId| id.as_ref().is_none_or(|id| id == awaited);
         let (id, (version, result)) = match &self.step {
             Step::None => return Some(opaque(id?, answer)),
-            Step::Discover { id, .. } if awaits(id) => match answer.ok().and_then(|raw| handshake::discovered(&raw)) {
+            Step::Discover(id) if awaits(id) => match answer.ok().and_then(|raw| handshake::discovered(&raw)) {
                 Some(result) => (id.clone(), (MODERN, result)),
-                None => return Some(handshake::not_modern(id.clone())),
+                None => {
+                    let refusal = handshake::not_modern(id.clone());
+                    self.step = Step::None;
+                    return Some(refusal);
+                }
             },
             Step::Initialize(id) if awaits(id) => match answer.and_then(|raw| handshake::initialized(&raw)) {
                 Ok(initialized) => (id.clone(), initialized),
-                Err(fault) => return Some(handshake::refused(id.clone(), fault)),
+                Err(fault) => {
+                    let is_modern = matches!(fault, Fault::Rpc { code: METHOD_NOT_FOUND | UNSUPPORTED_VERSION, .. });
+                    self.line.probe_was_hasty.store(is_modern && self.abandoned.is_some(), Ordering::Relaxed);
+                    return Some(handshake::refused(id.clone(), fault));
+                }
             },
             _ => return None,
         };
@@ -188,14 +200,18 @@ impl rmcp::transport::Transport<RoleClient> for Wire {
     type Error = Fault;
 
     fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = Result<(), Fault>> + Send + 'static {
-        let mut deadline = None;
+        let mut patience = None;
         if let JsonRpcMessage::Request(sent) = &message {
             match sent.request {
                 ClientRequest::DiscoverRequest(_) => {
-                    deadline = self.patience.map(|patience| Instant::now() + patience);
-                    self.step = Step::Discover { id: sent.id.clone(), until: deadline };
+                    patience = self.patience;
+                    self.step = Step::Discover(sent.id.clone());
                 }
-                ClientRequest::InitializeRequest(_) => self.step = Step::Initialize(sent.id.clone()),
+                ClientRequest::InitializeRequest(_) => {
+                    if let Step::Discover(id) = std::mem::replace(&mut self.step, Step::Initialize(sent.id.clone())) {
+                        self.abandoned = Some(id);
+                    }
+                }
                 _ => {}
             }
         }
@@ -207,32 +223,24 @@ impl rmcp::transport::Transport<RoleClient> for Wire {
             }
             Outbox::Http(endpoint) => endpoint.send(message),
         };
-        match deadline {
-            Some(deadline) => timeout_at(deadline, sending).map(|sent| sent.unwrap_or(Ok(()))).boxed(),
+        match patience {
+            Some(patience) => timeout(patience, sending).map(|sent| sent.unwrap_or(Ok(()))).boxed(),
             None => sending,
         }
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         loop {
-            let probe = match &self.step {
-                Step::Discover { id, until: Some(until) } => Some((id.clone(), *until)),
-                _ => None,
-            };
             let silence = async {
-                let (id, until) = probe?;
-                sleep_until(until).await;
-                Some(id)
+                let (Step::Discover(id), Some(patience)) = (&self.step, self.patience) else { return None };
+                sleep_until(*self.line.heard.wait().await + patience).await;
+                Some(id.clone())
             };
             let incoming = tokio::select! {
                 biased;
                 incoming = self.incoming.recv() => incoming?,
                 () = self.line.close.cancelled() => return None,
-                Some(id) = silence => {
-                    self.line.probe_cut_short.store(true, Ordering::Relaxed);
-                    self.abandoned = Some(id.clone());
-                    return Some(handshake::not_modern(id));
-                }
+                Some(id) = silence => return Some(handshake::not_modern(id)),
             };
             if let Some(message) = self.translate(incoming) {
                 return Some(message);

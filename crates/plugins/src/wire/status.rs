@@ -3,22 +3,23 @@
 use http::StatusCode;
 use rmcp::model::RequestId;
 
+use super::Line;
 use super::inbox::error_in;
-use crate::error::Fault;
+use crate::error::{Fault, UNSUPPORTED_VERSION};
 use crate::json::shorten;
 
-const UNSUPPORTED_VERSION: i64 = -32022;
 /// The codes that SDKs and their samples give to a missing session.
 const SESSION_CODES: [i64; 3] = [-32000, -32001, -32600];
 
-pub(super) fn fault(status: StatusCode, body: &str, request: Option<&RequestId>, has_session: bool) -> Fault {
+pub(super) fn fault(status: StatusCode, body: &str, request: Option<&RequestId>, line: &Line) -> Fault {
     let refused = matches!(status, StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND);
     let denied = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
     let mut detail = String::new();
     if let Some((id, Fault::Rpc { code, message })) = error_in(body) {
         let about_session =
-            has_session && (SESSION_CODES.contains(&code) || message.to_lowercase().contains("session"));
-        let about_connection = denied || (refused && (about_session || code == UNSUPPORTED_VERSION));
+            line.has_session() && (SESSION_CODES.contains(&code) || message.to_lowercase().contains("session"));
+        let was_replaced = code == UNSUPPORTED_VERSION && line.version.get().is_some();
+        let about_connection = denied || (refused && (about_session || was_replaced));
         // 2026-07-28 gives ordinary errors, such as an unknown tool, a 4xx status.
         if id.is_some() && id.as_ref() == request && !about_connection {
             return Fault::Rpc { code, message };

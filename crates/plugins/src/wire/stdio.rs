@@ -8,8 +8,9 @@ use futures::FutureExt;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWriteExt, BufReader, BufWriter};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
+use super::Line;
 use super::inbox::{Delivered, Inbox};
 use super::process::{GRACE, Process};
 use crate::error::Fault;
@@ -29,7 +30,7 @@ pub(super) fn serve(mut process: Process, inbox: Inbox) -> mpsc::UnboundedSender
     let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let (Some(stdin), Some(stdout), Some(stderr)) = pipes else { unreachable!("all three are piped") };
     let line = inbox.line.clone();
-    let writer = tokio::spawn(write(stdin, messages));
+    let writer = tokio::spawn(write(stdin, messages, line.clone()));
     let mut errors = tokio::spawn(read_errors(stderr, line.context.clone()));
     inbox.line.clone().spawn(async move {
         let mut reader = pin!(read(stdout, &inbox).fuse());
@@ -57,13 +58,25 @@ pub(super) fn serve(mut process: Process, inbox: Inbox) -> mpsc::UnboundedSender
     sender
 }
 
-async fn write(stdin: ChildStdin, mut messages: mpsc::UnboundedReceiver<Vec<u8>>) -> std::io::Result<()> {
+async fn write(
+    stdin: ChildStdin,
+    mut messages: mpsc::UnboundedReceiver<Vec<u8>>,
+    line: Arc<Line>,
+) -> std::io::Result<()> {
     let mut stdin = BufWriter::with_capacity(BUFFER, stdin);
     while let Some(mut message) = messages.recv().await {
         message.push(b'\n');
         stdin.write_all(&message).await?;
         if messages.is_empty() {
             stdin.flush().await?;
+        }
+        if !line.heard.initialized() {
+            // A server that `npx` is still loading is not ignoring us: it has not read the message yet.
+            #[cfg(unix)]
+            while rustix::io::ioctl_fionread(stdin.get_ref()).is_ok_and(|unread| unread > 0) {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+            let _ = line.heard.set(Instant::now());
         }
     }
     Ok(())
