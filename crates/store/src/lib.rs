@@ -1,0 +1,54 @@
+//! All of Casement's SQL. One set of statements runs on SQLite and on PostgreSQL.
+
+mod audit;
+mod conversations;
+mod credentials;
+mod database;
+mod grants;
+mod history;
+mod records;
+mod sql;
+mod templates;
+mod views;
+
+use std::path::PathBuf;
+
+pub use audit::{AuditEntry, AuditLog, AuditReceipt, Order, Verdict};
+pub use conversations::ConversationRow;
+pub use database::{Claim, Location, Store};
+pub use grants::GrantRow;
+pub use history::{Span, StoredMessage, StoredRecord};
+pub use records::CallDetails;
+pub use templates::{NewTemplate, Sighting, TemplateRow};
+pub use views::{ViewDetails, ViewRow};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the database failed: {0}")]
+    Database(#[from] sqlx::Error),
+    #[error("the database could not be migrated: {0}")]
+    Migration(sqlx::migrate::MigrateError),
+    #[error("the database was written by a newer Casement (format {0}); upgrade Casement to open it")]
+    Newer(i64),
+    #[error("cannot use {}: {source}", path.display())]
+    File { path: PathBuf, source: std::io::Error },
+    #[error("another Casement is serving from this data; stop it, or give this one its own `data_dir` or `database`")]
+    InUse,
+    #[error("the conversation has been deleted")]
+    Deleted,
+    #[error("the audit log could not be written: {0}")]
+    Audit(String),
+}
+
+impl From<Error> for casement_protocol::Error {
+    fn from(error: Error) -> Self {
+        use casement_protocol::ErrorCode;
+        if matches!(error, Error::Deleted) {
+            return ErrorCode::ResourceNotFound.because(error.to_string());
+        }
+        tracing::error!("{error}");
+        ErrorCode::InternalError.because("Casement could not reach its storage. Try again; its log has the cause.")
+    }
+}

@@ -1,0 +1,108 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    Approval, ApprovalId, CallId, ChatError, Content, Conversation, ConversationId, Message, MessageId, Record,
+    RecordId, ThreadId,
+};
+
+wire! {
+    /// What Socket.IO and SSE deliver. An event is named after its `Type`.
+    pub struct Event {
+        #[serde(flatten)]
+        pub body: EventBody,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub conversation_id: Option<ConversationId>,
+        /// Present on events that are stored. It rises within a conversation, and clients resume by it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub seq: Option<i64>,
+    }
+
+    pub struct TextChange {
+        pub record_id: RecordId,
+        pub message_id: MessageId,
+        pub content_index: usize,
+        pub text: String,
+    }
+}
+
+words! {
+    PluginChange {
+        Status = "status",
+        Tools = "tools",
+        Resources = "resources",
+    }
+}
+
+macro_rules! event_body {
+    ($($(#[$doc:meta])* $name:literal => $variant:ident $fields:tt,)*) => {
+        #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+        #[serde(tag = "Type")]
+        pub enum EventBody {
+            $($(#[$doc])* #[serde(rename = $name, rename_all = "PascalCase")] $variant $fields,)*
+        }
+
+        impl EventBody {
+            pub fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$variant { .. } => $name,)*
+                }
+            }
+        }
+    };
+}
+
+event_body! {
+    "request_ack" => RequestAck { request_id: String, request_ack: Record },
+    "response.created" => ResponseCreated { response: Record },
+    /// The model is being asked again after a failure.
+    "response.processing" => ResponseProcessing { response: Record },
+    /// Holds every message of the record. Any other message that the client has for it was never stored.
+    "response.completed" => ResponseCompleted { response: Record },
+    "message.added" => MessageAdded { message: Message },
+    /// The whole of an unfinished message, which replaces what the client has.
+    "message.processing" => MessageProcessing { message_id: MessageId, message: Message },
+    "message.done" => MessageDone { message_id: MessageId, message: Message },
+    "content.added" => ContentAdded { record_id: RecordId, message_id: MessageId, content_index: usize, content: Content },
+    "text.delta" => TextDelta(TextChange),
+    "text.replace" => TextReplace(TextChange),
+    /// Continues the `Arguments` of a pending tool call.
+    "arguments.delta" => ArgumentsDelta { record_id: RecordId, message_id: MessageId, text: String },
+    "approval.requested" => ApprovalRequested { approval: Approval },
+    /// The approval was decided, expired or withdrawn.
+    "approval.resolved" => ApprovalResolved { approval_id: ApprovalId },
+    /// The model calls a tool that a View offered on this socket. Answer with `AnswerViewCall`.
+    "view.call" => ViewCall { call_id: CallId, thread_id: ThreadId, tool_name: String, arguments: String },
+    /// A conversation was created, renamed or added to. Sent to all of the user's sockets.
+    "conversation.changed" => ConversationChanged { conversation: Conversation },
+    /// Sent to all of the user's sockets.
+    "conversation.deleted" => ConversationDeleted {},
+    /// Sent to all sockets.
+    "plugin.changed" => PluginChanged { plugin_id: String, change: PluginChange },
+    "error" => Error { error: ChatError },
+}
+
+impl From<EventBody> for Event {
+    fn from(body: EventBody) -> Self {
+        Self { body, conversation_id: None, seq: None }
+    }
+}
+
+impl Event {
+    /// The record that this event is part of.
+    pub fn record_id(&self) -> Option<&RecordId> {
+        use EventBody::*;
+        match &self.body {
+            RequestAck { request_ack: record, .. }
+            | ResponseCreated { response: record }
+            | ResponseProcessing { response: record }
+            | ResponseCompleted { response: record } => Some(&record.record_id),
+            MessageAdded { message } | MessageProcessing { message, .. } | MessageDone { message, .. } => {
+                Some(&message.record_id)
+            }
+            TextDelta(change) | TextReplace(change) => Some(&change.record_id),
+            ContentAdded { record_id, .. } | ArgumentsDelta { record_id, .. } => Some(record_id),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Opening, migrating and claiming the database.
+
+use std::{
+    fs::{self, File, OpenOptions, TryLockError},
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use sqlx::{
+    Any, AnyConnection, AnyPool, AssertSqlSafe, Executor, SqlSafeStr, Transaction,
+    any::AnyPoolOptions,
+    migrate::{MigrateError, Migration, MigrationType, Migrator},
+};
+
+use crate::{
+    Error, Result,
+    sql::{Cells, Query, sql},
+};
+
+const MIGRATIONS: &[(&str, &str)] = &[("initial", include_str!("../migrations/0001_initial.sql"))];
+
+const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+    PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST";
+
+pub struct Location {
+    /// Holds the local key, and the SQLite file unless `postgres_url` is set.
+    pub data_dir: PathBuf,
+    pub postgres_url: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Store {
+    reader: AnyPool,
+    writer: AnyPool,
+    pub(crate) sqlite: bool,
+    pub(crate) data_dir: PathBuf,
+}
+
+/// While this is held, no other Casement serves from the same data.
+pub struct Claim {
+    _file: Option<File>,
+    _connection: Option<AnyConnection>,
+}
+
+impl Store {
+    /// Opens the database, creating and migrating it as needed.
+    pub async fn open(location: &Location) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        let data_dir = create_private_dir(&location.data_dir).map_err(file_error(&location.data_dir))?;
+        // Processes that start together take turns to create the database and the local key.
+        let starting = lock_file(&data_dir.join("open.lock"))?;
+        let starting = tokio::task::spawn_blocking(move || starting.lock().map(|()| starting));
+        let _starting = starting.await.map_err(io::Error::other).flatten().map_err(file_error(&data_dir))?;
+
+        let store = match &location.postgres_url {
+            Some(url) => {
+                let options = AnyPoolOptions::new().max_connections(16).acquire_timeout(Duration::from_secs(10));
+                let pool = options.connect(url).await?;
+                Self { reader: pool.clone(), writer: pool, sqlite: false, data_dir }
+            }
+            None => {
+                let path = data_dir.join("casement.db");
+                private_file().open(&path).map_err(file_error(&path))?;
+                let url = url::Url::from_file_path(&path).expect("a canonical path is absolute");
+                let url = format!("sqlite://{}", url.path().trim_start_matches(|c| cfg!(windows) && c == '/'));
+                let writer = sqlite_pool(1).connect(&url).await?;
+                Self { reader: sqlite_pool(4).connect_lazy(&url)?, writer, sqlite: true, data_dir }
+            }
+        };
+        store.migrate().await?;
+        store.create_local_key()?;
+        Ok(store)
+    }
+
+    async fn migrate(&self) -> Result<()> {
+        let migrations = MIGRATIONS.iter().zip(1..).map(|(&(name, text), version)| {
+            // Checksums must not depend on how a checkout ends its lines.
+            let mut text = text.replace("\r\n", "\n");
+            if self.sqlite {
+                // SQLite keeps rows in key order, with no second index, only for this spelling.
+                text = text.replace("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY");
+            }
+            Migration::new(version, name.into(), MigrationType::Simple, AssertSqlSafe(text).into_sql_str(), false)
+        });
+        Migrator::with_migrations(migrations.collect()).run(&self.writer).await.map_err(|error| match error {
+            MigrateError::VersionMissing(version) => Error::Newer(version),
+            other => Error::Migration(other),
+        })
+    }
+
+    /// Makes this process the one that runs turns. Commands that only read or review need no claim.
+    pub async fn claim(&self) -> Result<Claim> {
+        if self.sqlite {
+            let path = self.data_dir.join("serve.lock");
+            let file = lock_file(&path)?;
+            return match file.try_lock() {
+                Ok(()) => Ok(Claim { _file: Some(file), _connection: None }),
+                Err(TryLockError::WouldBlock) => Err(Error::InUse),
+                Err(TryLockError::Error(source)) => Err(Error::File { path, source }),
+            };
+        }
+        let mut connection = self.writer.acquire().await?.detach();
+        let lock = sql!("SELECT 1 WHERE pg_try_advisory_lock(hashtext('casement.serve.' || current_schema()))");
+        lock.fetch_optional(&mut connection).await?.ok_or(Error::InUse)?;
+        Ok(Claim { _file: None, _connection: Some(connection) })
+    }
+
+    pub async fn ping(&self) -> Result<()> {
+        self.rows(sql!("SELECT seq FROM conversations LIMIT 1"), |_| Ok(())).await.map(drop)
+    }
+
+    pub async fn close(&self) {
+        self.reader.close().await;
+        self.writer.close().await;
+    }
+
+    pub(crate) async fn begin(&self) -> Result<Transaction<'static, Any>> {
+        // A deferred SQLite transaction fails, instead of waiting, when another process wrote after its first read.
+        Ok(self.writer.begin_with(if self.sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" }).await?)
+    }
+
+    /// Runs one statement that writes, and returns how many rows it changed.
+    pub(crate) async fn execute(&self, query: Query) -> Result<u64> {
+        Ok(query.execute(&self.writer).await?.rows_affected())
+    }
+
+    pub(crate) async fn rows<T>(&self, query: Query, read: impl Fn(&Cells) -> Result<T>) -> Result<Vec<T>> {
+        rows(&self.reader, query, read).await
+    }
+
+    pub(crate) async fn row<T>(&self, query: Query, read: impl Fn(&Cells) -> Result<T>) -> Result<Option<T>> {
+        Ok(self.rows(query, read).await?.pop())
+    }
+}
+
+pub(crate) async fn rows<'c, T>(
+    executor: impl Executor<'c, Database = Any>,
+    query: Query,
+    read: impl Fn(&Cells) -> Result<T>,
+) -> Result<Vec<T>> {
+    query.fetch_all(executor).await?.into_iter().map(|row| read(&Cells(row))).collect()
+}
+
+fn sqlite_pool(connections: u32) -> AnyPoolOptions {
+    AnyPoolOptions::new()
+        .max_connections(connections)
+        .test_before_acquire(false)
+        .after_connect(|connection, _| Box::pin(async move { connection.execute(SQLITE_SETTINGS).await.map(drop) }))
+}
+
+fn create_private_dir(path: &Path) -> io::Result<PathBuf> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)?;
+    path.canonicalize()
+}
+
+/// Options that create a file for this account alone, and leave an existing one as it is.
+pub(crate) fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create(true).truncate(false);
+    options
+}
+
+fn lock_file(path: &Path) -> Result<File> {
+    private_file().open(path).map_err(file_error(path))
+}
+
+pub(crate) fn file_error(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |source| Error::File { path: path.into(), source }
+}
