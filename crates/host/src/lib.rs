@@ -1,0 +1,174 @@
+//! What Casement does, apart from HTTP: turns, the one door for tool calls, Views, templates and the audit log.
+
+mod audit;
+mod caller;
+mod catalog;
+mod config;
+mod conversations;
+mod door;
+mod live;
+mod results;
+mod templates;
+mod turns;
+mod views;
+
+use std::{future::Future, sync::Arc, time::Duration};
+
+use casement_model::Model;
+use casement_plugins::{ChangeKind, Plugin, Plugins};
+use casement_protocol::{DescribeSessionReply, Error, ErrorCode, EventBody, PluginChange, now_ms};
+use casement_store::{AuditLog, Store};
+use tokio::sync::broadcast::{self, error::RecvError};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+pub use crate::{
+    audit::{audit_pages, export_audit},
+    caller::{Caller, Subject},
+    config::{ApprovalRule, AuditConfig, HostConfig, Limits, PluginPolicy, Policies, TemplateMode, ViewOrigin},
+    live::Link,
+    templates::{Review, Template},
+    views::ViewDescription,
+};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+pub struct Host {
+    config: HostConfig,
+    store: Store,
+    audit: AuditLog,
+    plugins: Plugins,
+    model: Option<Model>,
+    review: Review,
+    hub: live::Hub,
+    approvals: door::Approvals,
+    rates: door::Rates,
+    running: turns::Running,
+    views: views::Views,
+    /// Work that must end tidily, even though nobody may be waiting for it.
+    tasks: TaskTracker,
+    closing: CancellationToken,
+}
+
+impl Host {
+    /// Closes what an earlier run left open, and starts following the plugins.
+    pub async fn start(config: HostConfig, store: Store, plugins: Plugins, model: Option<Model>) -> Result<Arc<Self>> {
+        let changes = plugins.subscribe();
+        let audit = AuditLog::open(&store).await?;
+        let host = Arc::new(Self {
+            review: Review::new(store.clone(), audit.clone(), config.plugins.clone(), config.ceiling.clone()),
+            rates: door::Rates::new(&config.limits),
+            hub: Default::default(),
+            approvals: Default::default(),
+            running: Default::default(),
+            views: Default::default(),
+            tasks: TaskTracker::new(),
+            closing: CancellationToken::new(),
+            config,
+            store,
+            audit,
+            plugins,
+            model,
+        });
+        host.close_interrupted_records().await?;
+        host.until_closed(host.clone().follow_plugins(changes));
+        host.until_closed(host.clone().keep_house());
+        Ok(host)
+    }
+
+    /// Stops turns and calls, lets them store their ends, and stops the plugins.
+    pub async fn shutdown(&self) {
+        self.closing.cancel();
+        self.tasks.close();
+        let _ = tokio::time::timeout(Duration::from_secs(5), self.tasks.wait()).await;
+        self.hub.close_links();
+        self.plugins.shutdown().await;
+        if let Err(error) = self.audit.flush().await {
+            tracing::error!("{error}");
+        }
+    }
+
+    /// Runs work to its end whether or not the caller stays, so that a dropped connection leaves nothing half done.
+    pub async fn detach<T: Send + 'static>(&self, work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
+        let ended = self.tasks.spawn(work).await;
+        ended.unwrap_or_else(|_| Err(ErrorCode::InternalError.because("Casement failed; its log has the cause.")))
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.config.limits
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn audit_log(&self) -> &AuditLog {
+        &self.audit
+    }
+
+    pub fn describe_session(&self, caller: &Caller) -> Result<DescribeSessionReply> {
+        Ok(DescribeSessionReply {
+            version: env!("CARGO_PKG_VERSION").into(),
+            user_id: caller.user()?.id().into(),
+            admin: caller.admin,
+            approver: caller.approver,
+            model: self.model.as_ref().map(Model::label),
+        })
+    }
+
+    fn plugin(&self, id: &str) -> Result<&Arc<Plugin>> {
+        let unknown =
+            || ErrorCode::ResourceNotFound.because(format!("There is no plugin {:?}.", results::clip(id, 200)));
+        self.plugins.get(id).ok_or_else(unknown)
+    }
+
+    fn until_closed(&self, work: impl Future<Output = ()> + Send + 'static) {
+        tokio::spawn(self.closing.clone().run_until_cancelled_owned(work));
+    }
+
+    async fn follow_plugins(self: Arc<Self>, mut changes: broadcast::Receiver<casement_plugins::Change>) {
+        let review_if_pinned = |id: &str| {
+            if self.review.is_pinned(id) {
+                let (host, id) = (self.clone(), id.to_owned());
+                self.until_closed(async move { host.discover_templates(&id).await });
+            }
+        };
+        self.plugins.iter().for_each(|plugin| review_if_pinned(plugin.id()));
+        loop {
+            let (plugin_id, kind) = match changes.recv().await {
+                Ok(change) => (change.plugin_id, change.kind),
+                Err(RecvError::Lagged(_)) => continue,
+                Err(RecvError::Closed) => return,
+            };
+            review_if_pinned(&plugin_id);
+            let change = match kind {
+                ChangeKind::Status => PluginChange::Status,
+                ChangeKind::Tools => PluginChange::Tools,
+                ChangeKind::Resources => PluginChange::Resources,
+            };
+            self.hub.tell_everyone(EventBody::PluginChanged { plugin_id, change }.into());
+        }
+    }
+
+    async fn keep_house(self: Arc<Self>) {
+        let mut ticks = tokio::time::interval(Duration::from_secs(600));
+        loop {
+            ticks.tick().await;
+            self.rates.forget_idle();
+            let days = i64::from(self.config.audit.retention_days);
+            if days > 0
+                && let Err(error) = self.audit.prune(now_ms() - days * 86_400_000).await
+            {
+                tracing::warn!("old audit rows were not removed: {error}");
+            }
+        }
+    }
+}
+
+/// A plugin's own words say what went wrong and what to do.
+fn plugin_failure(error: casement_plugins::Error) -> Error {
+    ErrorCode::FailedOperation.because(error.to_string())
+}
+
+fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(ring::digest::digest(&ring::digest::SHA256, bytes.as_ref()))
+}

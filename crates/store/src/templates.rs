@@ -106,6 +106,11 @@ impl Store {
         self.rows(select, read).await
     }
 
+    pub async fn has_decided_template(&self, plugin: &str) -> Result<bool> {
+        let select = sql!("SELECT hash FROM templates WHERE plugin_id = $1 AND status <> 'unreviewed' LIMIT 1", plugin);
+        Ok(self.row(select, |_| Ok(())).await?.is_some())
+    }
+
     pub async fn template_html(&self, template: &TemplateRow) -> Result<String> {
         let select = sql!("SELECT html FROM template_bodies WHERE hash = $1", template.body_hash);
         Ok(self.row(select, |row| row.text("html")).await?.ok_or(sqlx::Error::RowNotFound)?)

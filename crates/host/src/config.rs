@@ -1,0 +1,160 @@
+//! What an operator decides.
+
+use std::{collections::HashMap, sync::LazyLock, time::Duration};
+
+use casement_apps::{Ceiling, Permission, Source};
+use casement_protocol::ErrorCode;
+use serde::Deserialize;
+
+use crate::Result;
+
+pub struct HostConfig {
+    pub limits: Limits,
+    pub audit: AuditConfig,
+    pub plugins: Policies,
+    /// What no View may be granted, before each plugin's own caps.
+    pub ceiling: Ceiling,
+    pub system_prompt: Option<String>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// 0 is no limit.
+    pub view_calls_per_minute: u32,
+    /// 0 is no limit.
+    pub calls_per_minute: u32,
+    pub template_bytes: usize,
+    pub result_bytes: usize,
+    pub arguments_bytes: usize,
+    pub message_bytes: usize,
+    pub view_state_bytes: usize,
+    pub model_context_bytes: usize,
+    /// How much of one result or one View's context the model is told.
+    pub model_text_bytes: usize,
+    pub tool_call_seconds: u32,
+    pub view_handshake_seconds: u32,
+    pub approval_seconds: u32,
+    pub model_idle_seconds: u32,
+    pub tool_rounds: u32,
+    pub plugin_tools: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        const KIB: usize = 1024;
+        const MIB: usize = 1024 * KIB;
+        Self {
+            view_calls_per_minute: 600,
+            calls_per_minute: 3000,
+            template_bytes: 16 * MIB,
+            result_bytes: 32 * MIB,
+            arguments_bytes: 16 * MIB,
+            message_bytes: 256 * KIB,
+            view_state_bytes: 256 * KIB,
+            model_context_bytes: MIB,
+            model_text_bytes: 48 * KIB,
+            tool_call_seconds: 300,
+            view_handshake_seconds: 10,
+            approval_seconds: 600,
+            model_idle_seconds: 120,
+            tool_rounds: 25,
+            plugin_tools: 2000,
+        }
+    }
+}
+
+pub(crate) fn seconds(count: u32) -> Duration {
+    Duration::from_secs(count.into())
+}
+
+/// Refuses `what` if it is larger than the limit called `name`.
+pub(crate) fn check_size(what: &str, size: usize, name: &str, limit: usize) -> Result<()> {
+    if size <= limit {
+        return Ok(());
+    }
+    Err(ErrorCode::LimitExceeded
+        .because(format!("{what}: {size} bytes is more than `limits.{name}`, which is {limit}.")))
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AuditConfig {
+    /// 0 keeps rows for good.
+    pub retention_days: u32,
+    pub redact: bool,
+}
+
+impl Default for AuditConfig {
+    fn default() -> Self {
+        Self { retention_days: 0, redact: true }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Policies(pub HashMap<String, PluginPolicy>);
+
+impl Policies {
+    /// Views in history may name a plugin that is no longer configured; they get the default policy.
+    pub fn of(&self, plugin_id: &str) -> &PluginPolicy {
+        static DEFAULT: LazyLock<PluginPolicy> = LazyLock::new(PluginPolicy::default);
+        self.0.get(plugin_id).unwrap_or(&DEFAULT)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct PluginPolicy {
+    pub approval: ApprovalRule,
+    pub tool_approvals: HashMap<String, ApprovalRule>,
+    pub templates: TemplateMode,
+    pub views_off: bool,
+    pub strict_csp: bool,
+    pub view_origin: ViewOrigin,
+    /// The only domains that Views may be granted.
+    pub domains: Option<Vec<Source>>,
+    /// The only device permissions that Views may be granted.
+    pub permissions: Option<Vec<Permission>>,
+}
+
+impl PluginPolicy {
+    pub(crate) fn rule_for(&self, tool_name: &str) -> ApprovalRule {
+        self.tool_approvals.get(tool_name).copied().unwrap_or(self.approval)
+    }
+
+    pub(crate) fn ceiling(&self, base: &Ceiling) -> Ceiling {
+        let (domains, permissions) = (self.domains.clone(), self.permissions.clone());
+        Ceiling { domains, permissions, strict: self.strict_csp, ..base.clone() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ApprovalRule {
+    /// Follows the tool's annotations.
+    #[default]
+    Default,
+    Allow,
+    Ask,
+    SecondPerson,
+    Deny,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TemplateMode {
+    /// The newest version renders.
+    #[default]
+    Track,
+    /// Only approved versions render.
+    Pinned,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum ViewOrigin {
+    /// An origin for each user and policy.
+    #[default]
+    Derived,
+    Opaque,
+    /// One label under the sandbox domain, for servers that check `Origin`.
+    Pinned(String),
+}

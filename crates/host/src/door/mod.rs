@@ -1,0 +1,293 @@
+//! The one door. A tool call reaches a plugin only as `Call` → [`Checked`] → [`Admitted`], and nothing outside this
+//! module can make the last two.
+
+mod approvals;
+mod policy;
+mod rates;
+
+use std::{sync::Arc, time::Instant};
+
+use casement_protocol::{
+    AuditDecision, AuditKind, AuditOutcome, CallId, ConversationId, Error, ErrorCode, MessageId, Origin, ThreadId, User,
+};
+use casement_store::{AuditEntry, AuditReceipt, ViewRow};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::{
+    approvals::Approvals,
+    policy::{Labels, Rights, ToolLabels, Verdict},
+    rates::Rates,
+};
+use crate::{
+    Caller, Host, Result, audit, catalog::Listed, config::check_size, plugin_failure, results, sha256, views::Offer,
+};
+
+/// On whose authority a call is made.
+pub(crate) enum Authority<'a> {
+    /// A caller who claims this View.
+    View(&'a Caller, ThreadId),
+    /// A caller who claims this conversation.
+    Conversation(&'a Caller, ConversationId),
+    /// A turn, whose conversation was checked when it began.
+    Turn(&'a User, ConversationId),
+}
+
+/// A request to call a tool, about which nothing is known to be true yet.
+pub(crate) struct Call<'a> {
+    pub authority: Authority<'a>,
+    pub origin: Origin,
+    pub plugin_id: &'a str,
+    pub tool_name: &'a str,
+    pub arguments: &'a str,
+    /// Set if the tool is one that a View offers, and not the plugin's own.
+    pub offer: Option<Offer>,
+}
+
+/// A call that may run once any approval is given.
+pub(crate) struct Checked {
+    pub owner: User,
+    pub conversation_id: ConversationId,
+    pub listed: Listed,
+    verdict: Verdict,
+    arguments: Value,
+    /// The View that is calling.
+    caller_view: Option<ThreadId>,
+    offer: Option<Offer>,
+    entry: AuditEntry,
+}
+
+/// A call whose audit row is durable.
+pub(crate) struct Admitted {
+    owner: User,
+    listed: Listed,
+    arguments: Value,
+    offer: Option<Offer>,
+    id: CallId,
+    receipt: AuditReceipt,
+}
+
+/// Why a call gave no result.
+#[derive(Clone)]
+pub(crate) enum Halt {
+    Stopped,
+    Failed(Error),
+}
+
+impl<E: Into<Error>> From<E> for Halt {
+    fn from(error: E) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+impl Halt {
+    pub fn into_error(self) -> Error {
+        match self {
+            Self::Stopped => ErrorCode::FailedOperation.because("The call was cancelled."),
+            Self::Failed(error) => error,
+        }
+    }
+}
+
+impl Host {
+    /// Checks ownership, rate, plugin, visibility, policy and arguments. A refusal is audited.
+    pub(crate) async fn check(&self, call: Call<'_>) -> Result<Checked> {
+        let mut entry = audit::entry(AuditKind::Call, call.origin);
+        entry.correlation_id = CallId::generate().to_string();
+        entry.plugin_id = audit::short(call.plugin_id);
+        entry.tool_name = audit::short(call.tool_name);
+        match self.run_checks(call, &mut entry).await {
+            Ok(checked) => Ok(checked),
+            Err(error) => Err(self.refuse(entry, error).await),
+        }
+    }
+
+    async fn run_checks(&self, call: Call<'_>, entry: &mut AuditEntry) -> Result<Checked> {
+        let arguments = self.parse_arguments(call.arguments);
+        entry.arguments = audit::arguments(call.arguments, arguments.as_ref().ok(), self.config.audit.redact);
+        let (owner, conversation_id, caller_view) = match call.authority {
+            Authority::View(caller, thread_id) => {
+                let view = self.check_view(caller, &thread_id, call.plugin_id, entry).await?;
+                (view.owner.clone(), view.conversation_id.clone(), Some(thread_id))
+            }
+            Authority::Conversation(caller, id) => {
+                (entry.user, entry.conversation_id) = (caller.name(), audit::short(id.as_str()));
+                (self.conversation(caller, &id).await?.owner, id, None)
+            }
+            Authority::Turn(owner, id) => (owner.clone(), id, None),
+        };
+        if caller_view.is_none() {
+            (entry.user, entry.conversation_id) = (owner.key().into(), conversation_id.to_string());
+            self.rates.check(&owner, None)?;
+        }
+        let listed = match &call.offer {
+            Some(offer) => {
+                entry.thread_id = offer.view.thread_id.to_string();
+                entry.detail = "a tool that the View offers".into();
+                offer.listed.clone()
+            }
+            None => self.find_tool(call.plugin_id, &owner, call.tool_name).await?,
+        };
+        let mut verdict = listed.rights.verdict(call.origin);
+        let refusal =
+            |why| Err(ErrorCode::UnauthorizedOperation.because(format!("The tool {:?} {why}.", call.tool_name)));
+        match verdict {
+            Verdict::Hidden if caller_view.is_some() => return refusal("is not visible to Views"),
+            Verdict::Hidden => return refusal("is not visible to the model"),
+            Verdict::Deny => return refusal("is denied by the operator's policy"),
+            _ => {}
+        }
+        let arguments = arguments?;
+        listed.tool.validate(&arguments).map_err(|why| {
+            ErrorCode::InvalidParameter
+                .because(format!("The arguments do not fit the tool {:?}: {why}", call.tool_name))
+        })?;
+        if call.offer.is_none() && verdict.allows_always() && self.has_grant(&owner, &listed).await? {
+            (verdict, entry.detail) = (Verdict::Run, "always allowed by the user".into());
+        }
+        let entry = std::mem::replace(entry, audit::entry(AuditKind::Call, call.origin));
+        Ok(Checked { owner, conversation_id, listed, verdict, arguments, caller_view, offer: call.offer, entry })
+    }
+
+    /// Checks that a View is the caller's, may act, reaches only its own plugin, and keeps to its rate.
+    pub(crate) async fn check_view(
+        &self,
+        caller: &Caller,
+        thread_id: &ThreadId,
+        plugin_id: &str,
+        entry: &mut AuditEntry,
+    ) -> Result<Arc<ViewRow>> {
+        let view = self.view(caller, thread_id).await.inspect_err(|_| {
+            (entry.user, entry.thread_id) = (caller.name(), audit::short(thread_id.as_str()));
+        })?;
+        audit::describe_view(entry, &view);
+        if view.plugin_id != plugin_id {
+            return Err(ErrorCode::UnauthorizedOperation.because("A View can reach only its own plugin."));
+        }
+        self.check_view_may_act(&view)?;
+        self.rates.check(&view.owner, Some(thread_id))?;
+        Ok(view)
+    }
+
+    pub(crate) async fn find_tool(&self, plugin_id: &str, owner: &User, name: &str) -> Result<Listed> {
+        if plugin_id.is_empty() {
+            return Err(ErrorCode::ResourceNotFound.because(format!("No plugin has a tool {:?}.", audit::short(name))));
+        }
+        self.tools_of(plugin_id, owner.key(), Some(name)).await?.pop().ok_or_else(|| {
+            ErrorCode::ResourceNotFound
+                .because(format!("The plugin {plugin_id:?} has no tool {:?}.", audit::short(name)))
+        })
+    }
+
+    fn parse_arguments(&self, text: &str) -> Result<Value> {
+        check_size("The arguments", text.len(), "arguments_bytes", self.limits().arguments_bytes)?;
+        let invalid =
+            |why: &str| ErrorCode::InvalidParameter.because(format!("`Arguments` must be a JSON object{why}."));
+        match serde_json::from_str(if text.trim().is_empty() { "{}" } else { text }) {
+            Ok(arguments @ Value::Object(_)) => Ok(arguments),
+            Ok(_) => Err(invalid("")),
+            Err(error) => Err(invalid(&format!(": {error}"))),
+        }
+    }
+
+    /// Audits a refusal and hands its error back.
+    pub(crate) async fn refuse(&self, mut entry: AuditEntry, error: Error) -> Error {
+        entry.decision = AuditDecision::Refused;
+        // A validator's message quotes the value that it rejects, which may be a secret.
+        let quotes_arguments = error.code == ErrorCode::InvalidParameter && self.config.audit.redact;
+        entry.detail =
+            if quotes_arguments { "The arguments are not valid.".into() } else { audit::detail(&error.message) };
+        self.audit.append(entry).await.map_or_else(Error::from, |_| error)
+    }
+
+    /// Waits for approval if the call needs it, then writes the audit row.
+    pub(crate) async fn admit(
+        &self,
+        mut call: Checked,
+        message_id: Option<&MessageId>,
+        stop: &CancellationToken,
+    ) -> std::result::Result<Admitted, Halt> {
+        call.entry.decision = AuditDecision::Allowed;
+        if call.needs_approval() {
+            self.obtain_approval(&mut call, message_id, stop).await?;
+            // What was approved must still be what would run.
+            if let Err(error) = self.check_unchanged(&call).await {
+                return Err(self.refuse(call.entry, error).await.into());
+            }
+        }
+        let id = call.entry.correlation_id.clone().into();
+        let receipt = self.audit.append(call.entry).await?;
+        Ok(Admitted {
+            owner: call.owner,
+            listed: call.listed,
+            arguments: call.arguments,
+            offer: call.offer,
+            id,
+            receipt,
+        })
+    }
+
+    async fn check_unchanged(&self, call: &Checked) -> Result<()> {
+        if let Some(thread_id) = &call.caller_view {
+            self.check_view_may_act(&*self.any_view(thread_id).await?)?;
+        }
+        let Listed { plugin_id, tool, .. } = &call.listed;
+        if call.offer.is_none()
+            && self.find_tool(plugin_id, &call.owner, &tool.name).await?.tool.definition != tool.definition
+        {
+            return Err(
+                ErrorCode::FailedOperation.because("The tool changed while it waited for approval. Call it again.")
+            );
+        }
+        Ok(())
+    }
+
+    /// Makes the call, and adds its outcome to its audit row.
+    pub(crate) async fn send(&self, call: Admitted, stop: &CancellationToken) -> std::result::Result<Arc<str>, Halt> {
+        let Admitted { owner, listed, arguments, offer, id, receipt } = call;
+        let started = Instant::now();
+        let calling = async {
+            match (offer, arguments) {
+                (Some(offer), arguments) => self.call_view_tool(&offer, id, &arguments).await,
+                (None, Value::Object(arguments)) => {
+                    let plugin = self.plugin(&listed.plugin_id)?;
+                    plugin
+                        .call_tool(owner.key(), &listed.tool.name, arguments, id.as_str())
+                        .await
+                        .map_err(plugin_failure)
+                }
+                (None, _) => unreachable!("arguments were parsed as an object"),
+            }
+        };
+        let (outcome, result) = match stop.run_until_cancelled(calling).await {
+            Some(Ok(result)) if results::is_error(&result) => (AuditOutcome::ToolError, Ok(result)),
+            Some(Ok(result)) => (AuditOutcome::Ok, Ok(result)),
+            Some(Err(error)) => (AuditOutcome::Failed, Err(error.into())),
+            None => (AuditOutcome::Cancelled, Err(Halt::Stopped)),
+        };
+        self.audit.conclude(receipt, outcome, started.elapsed());
+        result
+    }
+}
+
+impl Checked {
+    pub fn needs_approval(&self) -> bool {
+        self.verdict != Verdict::Run
+    }
+
+    /// The arguments exactly as they will be sent.
+    pub fn arguments(&self) -> String {
+        self.arguments.to_string()
+    }
+
+    /// Names in the audit row the View that this call opens.
+    pub fn opens(&mut self, thread_id: &ThreadId) {
+        self.entry.thread_id = thread_id.to_string();
+    }
+}
+
+fn definition_hash(listed: &Listed) -> String {
+    let mut definition = listed.tool.definition.clone();
+    definition.sort_all_objects();
+    sha256(definition.to_string())
+}

@@ -1,0 +1,51 @@
+use std::{hash::Hash, num::NonZeroU32};
+
+use casement_protocol::{ErrorCode, ThreadId, User};
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+
+use crate::{Limits, Result};
+
+pub(crate) struct Rates {
+    views: Rate<ThreadId>,
+    users: Rate<User>,
+}
+
+struct Rate<K: Hash + Eq + Clone> {
+    name: &'static str,
+    per_minute: u32,
+    limiter: Option<DefaultKeyedRateLimiter<K>>,
+}
+
+impl Rates {
+    pub fn new(limits: &Limits) -> Self {
+        Self {
+            views: Rate::new("view_calls_per_minute", limits.view_calls_per_minute),
+            users: Rate::new("calls_per_minute", limits.calls_per_minute),
+        }
+    }
+
+    /// The View is checked first, so that one which floods does not use up its user's allowance.
+    pub fn check(&self, user: &User, view: Option<&ThreadId>) -> Result<()> {
+        view.map_or(Ok(()), |view| self.views.check(view))?;
+        self.users.check(user)
+    }
+
+    pub fn forget_idle(&self) {
+        self.views.limiter.iter().for_each(RateLimiter::retain_recent);
+        self.users.limiter.iter().for_each(RateLimiter::retain_recent);
+    }
+}
+
+impl<K: Hash + Eq + Clone> Rate<K> {
+    fn new(name: &'static str, per_minute: u32) -> Self {
+        Self { name, per_minute, limiter: NonZeroU32::new(per_minute).map(Quota::per_minute).map(RateLimiter::keyed) }
+    }
+
+    fn check(&self, key: &K) -> Result<()> {
+        if self.limiter.as_ref().is_none_or(|limiter| limiter.check_key(key).is_ok()) {
+            return Ok(());
+        }
+        let message = format!("Too many calls: `limits.{}` is {}. Wait a moment.", self.name, self.per_minute);
+        Err(ErrorCode::RequestLimitExceeded.because(message))
+    }
+}

@@ -1,0 +1,171 @@
+//! Reading templates from plugins, and choosing the version that a View gets.
+
+mod diff;
+mod review;
+
+use base64::{
+    Engine, alphabet,
+    engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
+};
+use casement_apps::{Grant, MIME_TYPE};
+use casement_protocol::*;
+use casement_store::{NewTemplate, TemplateRow};
+use futures::future::join_all;
+use serde_json::Value;
+
+pub use self::review::Review;
+use crate::{
+    Caller, Host, Result, ViewOrigin,
+    catalog::NOBODY,
+    config::{check_size, seconds},
+    door::{Labels, ToolLabels},
+    plugin_failure,
+    results::{Item, resource_contents},
+    sha256,
+};
+
+/// A version that may render, with what this host grants it.
+pub struct Template {
+    pub row: TemplateRow,
+    pub grant: Grant,
+    /// `_meta.ui`, reduced to what was granted.
+    pub ui: Value,
+    pub origin: ViewOrigin,
+}
+
+impl Host {
+    /// The stored version with this hash, unless it may not render.
+    pub async fn template(&self, hash: &str) -> Result<Template> {
+        let row = self.store.template(hash).await?;
+        let row = row.ok_or_else(|| ErrorCode::ResourceNotFound.because("There is no such template."))?;
+        self.review.check_renders(&row.plugin_id, row.status)?;
+        let (grant, declared) = self.review.grant(&row);
+        let origin = self.config.plugins.of(&row.plugin_id).view_origin.clone();
+        Ok(Template { ui: grant.granted_ui(&declared), row, grant, origin })
+    }
+
+    /// Reads what the plugin offers now, and returns the hash of the version that a new View gets.
+    pub(crate) async fn current_template(&self, plugin_id: &str, user: &str, uri: &str) -> Result<String> {
+        let deadline = seconds(self.limits().view_handshake_seconds);
+        let offered =
+            tokio::time::timeout(deadline, self.read_template(plugin_id, user, uri)).await.map_err(|_| {
+                ErrorCode::FailedOperation
+                    .because(format!("The plugin did not send {uri} within `limits.view_handshake_seconds`."))
+            })??;
+        self.review.choose(&offered).await
+    }
+
+    async fn read_template(&self, plugin_id: &str, user: &str, uri: &str) -> Result<NewTemplate> {
+        let plugin = self.plugin(plugin_id)?;
+        let result = plugin.read_resource(user, uri).await.map_err(plugin_failure)?;
+        let (html, ui) = pick_html(&result, uri)?;
+        check_size("The template", html.len(), "template_bytes", self.limits().template_bytes)?;
+        let mut ui = match ui {
+            Some(ui) => ui,
+            None => plugin.listed_resource_meta(user, uri).await.and_then(ui_of).unwrap_or(Value::Null),
+        };
+        ui.sort_all_objects();
+        let tools = plugin.tools(user).await.map_err(plugin_failure)?;
+        let labels: ToolLabels = tools.iter().map(|tool| (tool.name.clone(), Labels::of(tool))).collect();
+        let (body_hash, ui, tools) = (sha256(&html), ui.to_string(), serde_json::json!(labels).to_string());
+        let hash = sha256(serde_json::json!([plugin_id, uri, body_hash, ui, tools]).to_string());
+        Ok(NewTemplate { hash, plugin_id: plugin_id.into(), uri: uri.into(), body_hash, html, ui, tools })
+    }
+
+    /// Records every template that a plugin's tools name, so that they can be reviewed before anyone calls them.
+    pub(crate) async fn discover_templates(&self, plugin_id: &str) {
+        let tools = self.tools_of(plugin_id, NOBODY, None).await.unwrap_or_default();
+        let uris: std::collections::BTreeSet<_> = tools.iter().filter_map(|listed| listed.resource_uri()).collect();
+        for uri in uris {
+            if let Err(error) = self.current_template(plugin_id, NOBODY, uri).await {
+                tracing::info!("plugin {plugin_id:?}: {error}");
+            }
+        }
+    }
+
+    pub async fn prepare_view(&self, caller: &Caller, request: PrepareViewRequest) -> Result<Template> {
+        let user = caller.user()?;
+        self.rates.check(user, None)?;
+        let listed = self.find_tool(&request.plugin_id, user, &request.tool_name).await?;
+        let uri = listed.resource_uri().filter(|_| listed.is_open_to(Origin::User));
+        let uri = uri.ok_or_else(|| ErrorCode::ResourceNotFound.because("That tool opens no View."))?;
+        self.template(&self.current_template(&listed.plugin_id, user.key(), uri).await?).await
+    }
+
+    pub async fn list_templates(
+        &self,
+        _: &Caller,
+        request: DescribeTemplateListRequest,
+    ) -> Result<DescribeTemplateListReply> {
+        let up = self.plugins.iter().filter(|plugin| matches!(plugin.status().state, casement_plugins::State::Ready));
+        let discoveries: Vec<_> = up.map(|plugin| self.discover_templates(plugin.id())).collect();
+        join_all(discoveries).await;
+        Ok(DescribeTemplateListReply { template_list: self.review.list(request.plugin_id.as_deref()).await? })
+    }
+
+    pub async fn diff_template(&self, _: &Caller, request: DescribeTemplateDiffRequest) -> Result<TemplateDiff> {
+        self.review.diff(&request.hash, request.base_hash.as_deref()).await
+    }
+
+    pub async fn decide_template(&self, caller: &Caller, request: DecideTemplateRequest) -> Result<Empty> {
+        self.review.decide(&request.hash, request.decision, caller.user()?).await?;
+        self.views.forget_all();
+        Ok(Empty {})
+    }
+}
+
+/// The HTML among a resource's contents, and its own `_meta.ui`.
+fn pick_html(result: &str, uri: &str) -> Result<(String, Option<Value>)> {
+    let unusable = |why: &str| ErrorCode::FailedOperation.because(format!("The resource {uri} {why}."));
+    let mime_type = |item: &Item| item.mime_type.as_deref().unwrap_or("").replace([' ', '"'], "").to_ascii_lowercase();
+    let candidates = resource_contents(result).0.into_iter().filter(|item| mime_type(item).starts_with("text/html"));
+    let item = candidates.min_by_key(|item| (mime_type(item) != MIME_TYPE, item.uri.as_deref() != Some(uri)));
+    let item = item.ok_or_else(|| unusable(&format!("has no contents of type {MIME_TYPE}")))?;
+    let html = match (item.text, item.blob) {
+        (Some(text), _) => text.0,
+        (None, Some(blob)) => {
+            let padding_optional = GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
+            let compact: String = blob.split_ascii_whitespace().collect();
+            let bytes = GeneralPurpose::new(&alphabet::STANDARD, padding_optional).decode(compact);
+            let bytes = bytes.map_err(|_| unusable("has a blob that is not base64"))?;
+            String::from_utf8(bytes).map_err(|_| unusable("has a blob that is not UTF-8"))?
+        }
+        (None, None) => return Err(unusable("has neither text nor a blob")),
+    };
+    Ok((html, item.meta.and_then(|meta| serde_json::from_str(meta.get()).ok()).and_then(ui_of)))
+}
+
+fn ui_of(mut meta: Value) -> Option<Value> {
+    meta.get_mut("ui").filter(|ui| ui.is_object()).map(Value::take)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn pick(contents: Value) -> Result<(String, Option<Value>)> {
+        pick_html(&json!({ "contents": contents }).to_string(), "ui://a")
+    }
+
+    #[test]
+    fn the_exact_profile_and_uri_win() {
+        let picked = pick(json!([
+            {"uri": "ui://a", "mimeType": "application/json", "text": "json"},
+            {"uri": "ui://a", "mimeType": "text/html", "text": "plain"},
+            {"uri": "ui://b", "mimeType": MIME_TYPE, "text": "other"},
+            {"uri": "ui://a", "mimeType": "Text/HTML; profile=mcp-app", "text": "right", "_meta": {"ui": {"prefersBorder": true}}},
+        ]));
+        assert_eq!(picked.unwrap(), ("right".into(), Some(json!({"prefersBorder": true}))));
+    }
+
+    #[test]
+    fn a_blob_is_utf8_in_base64_however_it_is_wrapped() {
+        for blob in ["5YaZ5ZGo5oqlIQ==", "5YaZ5ZGo\r\n5oqlIQ"] {
+            assert_eq!(pick(json!([{"uri": "ui://a", "mimeType": "text/html", "blob": blob}])).unwrap().0, "写周报!");
+        }
+        let error = pick(json!([{"uri": "ui://a", "mimeType": "text/plain", "text": "x"}])).unwrap_err();
+        assert!(error.message.contains("no contents of type text/html"), "{error}");
+    }
+}

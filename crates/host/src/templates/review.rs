@@ -1,0 +1,203 @@
+//! Which versions of a template may render. The command line uses this too, with no host running.
+
+use std::sync::Arc;
+
+use casement_apps::{Ceiling, Grant};
+use casement_protocol::*;
+use casement_store::{AuditEntry, AuditLog, NewTemplate, Sighting, Store, TemplateRow};
+use moka::sync::Cache;
+use serde_json::Value;
+
+use super::diff::{self, Version};
+use crate::{Policies, Result, TemplateMode, audit, door::ToolLabels};
+
+pub struct Review {
+    store: Store,
+    audit: AuditLog,
+    policies: Policies,
+    ceiling: Ceiling,
+    labels_by_hash: Cache<String, Arc<ToolLabels>>,
+}
+
+impl Review {
+    pub fn new(store: Store, audit: AuditLog, policies: Policies, ceiling: Ceiling) -> Self {
+        Self { store, audit, policies, ceiling, labels_by_hash: Cache::new(256) }
+    }
+
+    pub(crate) fn is_pinned(&self, plugin_id: &str) -> bool {
+        self.policies.of(plugin_id).templates == TemplateMode::Pinned
+    }
+
+    pub(crate) fn check_renders(&self, plugin_id: &str, status: TemplateStatus) -> Result<()> {
+        let why = match status {
+            _ if self.policies.of(plugin_id).views_off => "An operator has turned this plugin's Views off.",
+            TemplateStatus::Revoked => "An operator has revoked this version of the View.",
+            TemplateStatus::Unreviewed if self.is_pinned(plugin_id) => {
+                "This version of the View is waiting for review."
+            }
+            _ => return Ok(()),
+        };
+        Err(ErrorCode::UnauthorizedOperation.because(why))
+    }
+
+    /// What a version is granted here, and what it declared.
+    pub(crate) fn grant(&self, row: &TemplateRow) -> (Grant, Value) {
+        let declared = serde_json::from_str(&row.ui).unwrap_or_default();
+        (Grant::new(&declared, &self.policies.of(&row.plugin_id).ceiling(&self.ceiling)), declared)
+    }
+
+    /// For a pinned plugin, its tools' labels in the version that was approved last.
+    pub(crate) async fn reviewed_tools(&self, plugin_id: &str) -> Result<Option<Arc<ToolLabels>>> {
+        if !self.is_pinned(plugin_id) {
+            return Ok(None);
+        }
+        match self.store.approved_templates(plugin_id).await?.first() {
+            Some(row) => Ok(Some(self.labels(row).await?)),
+            // With every approval withdrawn, no label of this server is trusted.
+            None => Ok(self.store.has_decided_template(plugin_id).await?.then(Arc::default)),
+        }
+    }
+
+    async fn labels(&self, row: &TemplateRow) -> Result<Arc<ToolLabels>> {
+        if let Some(labels) = self.labels_by_hash.get(&row.hash) {
+            return Ok(labels);
+        }
+        let labels =
+            Arc::<ToolLabels>::new(serde_json::from_str(&self.store.template_tools(row).await?).unwrap_or_default());
+        self.labels_by_hash.insert(row.hash.clone(), labels.clone());
+        Ok(labels)
+    }
+
+    /// Records the version that a server offers, and returns the hash of the one to serve.
+    pub(crate) async fn choose(&self, offered: &NewTemplate) -> Result<String> {
+        let sighting = self.store.sight_template(offered).await?;
+        let row = self.find(&offered.hash).await?;
+        if sighting != Sighting::Unchanged {
+            let what = if sighting == Sighting::New { "a new version" } else { "an earlier version again" };
+            let held = if self.serves(&row) { "" } else { ", which is held" };
+            self.record(&row, "", Origin::Api, format!("the server offers {what} of {}{held}", row.uri)).await?;
+        }
+        if self.serves(&row) {
+            return Ok(row.hash);
+        }
+        if let Some(approved) = self.last_approved(&row).await? {
+            return Ok(approved.hash);
+        }
+        self.check_renders(&row.plugin_id, row.status)?;
+        Err(ErrorCode::UnauthorizedOperation.because("An operator has rolled back this version of the View."))
+    }
+
+    /// Whether new calls get this version while the server offers it.
+    fn serves(&self, row: &TemplateRow) -> bool {
+        row.status != TemplateStatus::RolledBack && self.check_renders(&row.plugin_id, row.status).is_ok()
+    }
+
+    /// The other version of the same template that was approved last.
+    async fn last_approved(&self, row: &TemplateRow) -> Result<Option<TemplateRow>> {
+        let approved = self.store.approved_templates(&row.plugin_id).await?;
+        Ok(approved.into_iter().find(|other| other.uri == row.uri && other.hash != row.hash))
+    }
+
+    pub async fn list(&self, plugin_id: Option<&str>) -> Result<Vec<TemplateVersion>> {
+        let mut rows = self.store.templates().await?;
+        rows.retain(|row| plugin_id.is_none_or(|id| id == row.plugin_id));
+        let mut list = vec![];
+        for versions in rows.chunk_by(|a, b| (&a.plugin_id, &a.uri) == (&b.plugin_id, &b.uri)) {
+            let offered = versions.iter().max_by_key(|row| row.last_seen).filter(|row| self.serves(row));
+            let approved = versions.iter().filter(|row| row.status == TemplateStatus::Approved && self.serves(row));
+            let serving = offered.or_else(|| approved.max_by_key(|row| row.decided_at));
+            list.extend(versions.iter().map(|row| TemplateVersion {
+                plugin_id: row.plugin_id.clone(),
+                uri: row.uri.clone(),
+                hash: row.hash.clone(),
+                status: row.status,
+                serving: serving.is_some_and(|serving| serving.hash == row.hash),
+                pinned: self.is_pinned(&row.plugin_id),
+                bytes: row.bytes,
+                first_seen: row.first_seen,
+                decided_by: row.decided_by.clone(),
+            }));
+        }
+        Ok(list)
+    }
+
+    pub async fn diff(&self, hash: &str, base_hash: Option<&str>) -> Result<TemplateDiff> {
+        let row = self.find(hash).await?;
+        let base = match base_hash {
+            Some(hash) => Some(self.find(hash).await?),
+            None => self.default_base(&row).await?,
+        };
+        let old = match &base {
+            Some(base) => self.version(base).await?,
+            None => Version::default(),
+        };
+        let new = self.version(&row).await?;
+        let diff = tokio::task::spawn_blocking(move || diff::compare(&old, &new)).await;
+        let diff = diff.map_err(|_| ErrorCode::InternalError.because("The versions could not be compared."))?;
+        Ok(TemplateDiff { base_hash: base.map(|base| base.hash), ..diff })
+    }
+
+    async fn default_base(&self, row: &TemplateRow) -> Result<Option<TemplateRow>> {
+        let approved = self.last_approved(row).await?;
+        // On a pinned plugin an earlier version that nobody approved is no baseline: its rights were never reviewed.
+        if approved.is_some() || self.is_pinned(&row.plugin_id) {
+            return Ok(approved);
+        }
+        let earlier = |other: &TemplateRow| {
+            (&other.plugin_id, &other.uri) == (&row.plugin_id, &row.uri) && other.first_seen < row.first_seen
+        };
+        Ok(self.store.templates().await?.into_iter().find(earlier))
+    }
+
+    async fn version(&self, row: &TemplateRow) -> Result<Version> {
+        let (grant, ui) = self.grant(row);
+        let (html, tools) = (self.store.template_html(row).await?, self.labels(row).await?);
+        Ok(Version { rights: grant.rights(), withheld: grant.diagnostics, ui, tools, html })
+    }
+
+    pub async fn decide(&self, hash: &str, decision: TemplateDecision, by: &User) -> Result<TemplateRow> {
+        let row = self.find(hash).await?;
+        let (status, verb) = match decision {
+            TemplateDecision::Approve => (TemplateStatus::Approved, "approved"),
+            TemplateDecision::Revoke => (TemplateStatus::Revoked, "revoked"),
+            TemplateDecision::Rollback if row.status == TemplateStatus::Approved => {
+                (TemplateStatus::RolledBack, "rolled back")
+            }
+            TemplateDecision::Rollback => {
+                return Err(ErrorCode::InvalidParameter
+                    .because("Only an approved version can be rolled back. Revoke any other."));
+            }
+        };
+        self.record(&row, by.key(), Origin::User, format!("{verb} {}", row.uri)).await?;
+        self.store.decide_template(&row.hash, status, by).await?;
+        Ok(TemplateRow { status, ..row })
+    }
+
+    /// The version with this hash, or the only one whose hash starts so.
+    async fn find(&self, hash: &str) -> Result<TemplateRow> {
+        if let Some(row) = self.store.template(hash).await? {
+            return Ok(row);
+        }
+        let start = hash.trim().to_ascii_lowercase();
+        let mut rows = self.store.templates().await?;
+        rows.retain(|row| start.len() >= 6 && row.hash.starts_with(&start));
+        match rows.len() {
+            1 => Ok(rows.remove(0)),
+            0 => {
+                Err(ErrorCode::ResourceNotFound
+                    .because("No template has that hash. Give at least its first 6 characters."))
+            }
+            _ => {
+                Err(ErrorCode::InvalidParameter
+                    .because("Several templates have a hash that starts so. Give more of it."))
+            }
+        }
+    }
+
+    async fn record(&self, row: &TemplateRow, user: &str, origin: Origin, detail: String) -> Result<()> {
+        let (plugin_id, template_hash, detail) = (row.plugin_id.clone(), row.hash.clone(), audit::detail(&detail));
+        let entry = audit::entry(AuditKind::Template, origin);
+        self.audit.append(AuditEntry { user: user.into(), plugin_id, template_hash, detail, ..entry }).await?;
+        Ok(())
+    }
+}
