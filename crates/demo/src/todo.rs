@@ -84,7 +84,8 @@ impl Todos {
             if list.todos.len() >= MAX_TODOS {
                 return Err(Failure::new(format!("The list is full at {MAX_TODOS} todos. Delete some first.")));
             }
-            list.last_id += 1;
+            // Someone may have added todos to the file by hand.
+            list.last_id = list.todos.iter().map(|todo| todo.id).fold(list.last_id, u64::max) + 1;
             let added = format!("Added #{} {title}", list.last_id);
             list.todos.push(Todo { id: list.last_id, title, done: false });
             Ok(added)
