@@ -23,6 +23,10 @@ async function page(template) {
     splitting: true,
   });
   const [script, { cssBundle, imports }] = Object.entries(outputs).find(([, output]) => output.entryPoint === entry);
+  // esbuild repeats the page's styles for each chunk that loads later.
+  for (const output of Object.values(outputs)) {
+    if (output.cssBundle && output.cssBundle !== cssBundle) files.delete(path.join(web, output.cssBundle));
+  }
   const url = (file) => `/static/${path.basename(file)}`;
   const preloads = imports.filter(({ kind }) => kind === "import-statement");
   const tags = [

@@ -1,4 +1,4 @@
-import { io, type Socket } from "socket.io-client";
+import { Manager, type Socket } from "socket.io-client";
 import { type Action, CasementError, type Reply, type Request, type Schema, type ServerEvent } from "./api.js";
 import { type TokenSource, Tokens } from "./token.js";
 
@@ -122,13 +122,15 @@ export class Client {
     const url = new URL(`${this.server}/adp/v2/chat/conn/`);
     let offered: Promise<string>;
     let refusals = 0;
-    const socket = io(url.origin, {
+    let tokenExpired = false;
+    const manager = new Manager(url.origin, {
       path: url.pathname,
       transports: ["websocket", "polling"],
       tryAllTransports: true,
       autoConnect: false,
-      forceNew: true,
       reconnectionDelay: 300,
+    });
+    const socket = manager.socket("/", {
       auth: (send) => {
         offered = this.#tokens.get();
         // With no token to offer, the server's refusal leads to the same place as a bad one.
@@ -147,11 +149,10 @@ export class Client {
     // An inactive socket was turned away by the server, and will not retry by itself.
     socket.on("connect_error", () => (socket.active ? this.#setState("offline") : renew()));
     socket.on("disconnect", (reason) => {
-      this.#setState("connecting");
+      if (this.state !== "unauthorized") this.#setState("connecting");
       if (reason === "io server disconnect") tokenExpired ? renew() : socket.connect();
       tokenExpired = false;
     });
-    let tokenExpired = false;
     socket.onAny((_name, event: ServerEvent) => {
       if (event.Type === "error" && event.Error.Code === TOKEN_REFUSED) tokenExpired = true;
       this.#dispatch(event);
@@ -181,7 +182,7 @@ export class Client {
     const release = this.listen(() => {});
     try {
       if (!this.#socket.connected) await this.#online();
-      return await this.#socket.emitWithAck(action, request).catch(() => Promise.reject(this.#unreachable()));
+      return await this.#socket.emitWithAck(action, request).catch(() => Promise.reject(this.failure));
     } finally {
       release();
     }
@@ -196,7 +197,7 @@ export class Client {
       body: JSON.stringify(request),
     })
       .then((response) => response.json())
-      .catch(() => Promise.reject(this.#unreachable()));
+      .catch(() => Promise.reject(this.failure));
     if (reply.Error?.Code.startsWith("AuthFailure")) {
       if (!retried && (await this.#tokens.replace(token))) return this.#post(action, request, true);
       this.#setState("unauthorized");
@@ -205,7 +206,7 @@ export class Client {
   }
 
   async #online(): Promise<void> {
-    if (this.state === "unauthorized") throw this.#unreachable();
+    if (this.state === "unauthorized") throw this.failure;
     if (!this.#socket.connected) await this.#until((event) => event.Type === "connection" && event.State === "online");
   }
 
@@ -216,7 +217,7 @@ export class Client {
       stop = this.listen((event) => {
         try {
           if (test(event)) resolve();
-          else if (event.Type === "connection") reject(this.#unreachable());
+          else if (event.Type === "connection") reject(this.failure);
         } catch (error) {
           reject(error);
         }
@@ -224,7 +225,8 @@ export class Client {
     }).finally(() => stop());
   }
 
-  #unreachable(): CasementError {
+  /** Why a call that got no answer failed. */
+  get failure(): CasementError {
     if (this.state === "unauthorized") {
       return new CasementError(
         "AuthFailure.InvalidAuthorization",

@@ -1,6 +1,7 @@
 import { css, html, nothing, type PropertyValues } from "lit";
 import { property, state } from "lit/decorators.js";
 import type { CasementError, Client, Schema } from "../client/index.js";
+import { clipped } from "./clipped.js";
 import { define, StyledElement } from "./element.js";
 import { raise } from "./events.js";
 import { translations } from "./i18n.js";
@@ -24,7 +25,6 @@ const text = translations(
     unlabelled: "This tool does not say whether it changes data.",
     rule: "Your operator requires approval for this tool.",
     secondPerson: "Waiting for a second person to approve.",
-    arguments: "Arguments",
     more: (count: number) => `${count} more waiting`,
     approve: "Approve",
     always: "Always allow",
@@ -40,7 +40,6 @@ const text = translations(
     unlabelled: "此工具未说明是否会修改数据。",
     rule: "管理员要求此工具须经批准。",
     secondPerson: "正在等待另一位审批人批准。",
-    arguments: "参数",
     more: (count) => `另有 ${count} 项待处理`,
     approve: "批准",
     always: "始终允许",
@@ -58,6 +57,8 @@ export class Approvals extends StyledElement {
   /** Limits the prompts to the calls that this View made, and to the call that opens it (`messageId`). */
   @property({ attribute: false }) threadId?: string;
   @property({ attribute: false }) messageId?: string;
+  /** Leaves the calls that Views make to those Views' own prompts. */
+  @property({ attribute: false }) skipViews = false;
   @property({ attribute: false }) locale = "en";
   /** Lifts the prompt into the top layer, above a View that is fullscreen or floating. */
   @property({ attribute: false }) floating = false;
@@ -124,7 +125,9 @@ export class Approvals extends StyledElement {
 
   #add(approval: Approval): void {
     const { ApprovalId, ConversationId, ThreadId, MessageId } = approval;
-    const ours = !this.threadId || ThreadId === this.threadId || (MessageId && MessageId === this.messageId);
+    const ours = this.threadId
+      ? ThreadId === this.threadId || (MessageId && MessageId === this.messageId)
+      : !(this.skipViews && ThreadId);
     if (ConversationId !== this.conversationId || !ours || this.#seen.has(ApprovalId)) return;
     this.#seen.add(ApprovalId);
     if (raise(this, "casement-approval", { approval })) this.pending = [...this.pending, approval];
@@ -177,7 +180,7 @@ export class Approvals extends StyledElement {
           </div>
         </header>
         <p id="why">${t[approval.Reason]} ${approval.SecondPerson ? html`<strong>${t.secondPerson}</strong>` : nothing}</p>
-        <pre role="group" tabindex="0" aria-label=${t.arguments}>${indentJson(approval.Arguments)}</pre>
+        ${clipped(approval.Arguments, indentJson, this.locale)}
         ${this.error ? html`<p role="alert" class="error">${this.error}</p>` : nothing}
         <footer>
           <span class="muted">${this.pending.length > 1 ? t.more(this.pending.length - 1) : nothing}</span>

@@ -33,14 +33,10 @@ export class StyledElement extends LitElement {
 
 /** What the elements that a page uses have in common: whom they talk to, their theme and their language. */
 export class CasementElement extends StyledElement {
-  /** Casement's address. By default, the page's own origin. */
   @property() server?: string;
   @property() token?: TokenSource;
-  /** Takes the place of `server` and `token`. */
   @property({ attribute: false }) client?: Client;
-  /** By default, the system's. */
   @property({ reflect: true }) theme?: "light" | "dark";
-  /** By default, the page's. */
   @property() override lang = "";
 
   #systemDark = matchMedia("(prefers-color-scheme: dark)");

@@ -12,8 +12,8 @@ export interface CasementEventDetails {
   "casement-display-mode": { threadId: string; mode: "inline" | "fullscreen" | "pip" };
   /** A call waits for a decision. Cancel it to hide the prompt, and answer with `ResolveApproval` yourself. */
   "casement-approval": { approval: Schema<"Approval"> };
-  /** The chat now shows another conversation, or with an empty id a new one. */
-  "casement-conversation": { conversationId: string };
+  /** The chat shows another conversation (with an empty id, a new one), or has learned this one's title. */
+  "casement-conversation": { conversationId: string; title: string };
   /** A View failed at a `stage`, or a call failed with a `code`. */
   "casement-error": { threadId?: string; stage?: string; code?: string; message: string };
 }

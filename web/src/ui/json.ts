@@ -11,12 +11,15 @@ const escaped = (character: string) =>
 export function indentJson(json: string): string {
   let depth = 0;
   const newLine = () => `\n${"  ".repeat(Math.max(0, Math.min(depth, 20)))}`;
-  return json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"?|[{[]\s*[}\]]|[{}[\],:]|\s+/g, (token) => {
-    if (token[0] === '"') return token.replace(INVISIBLE, escaped);
+  let inString = false;
+  const indented = json.replace(/\\.|[{[]\s*[}\]]|["{}[\],:]|[ \t\r\n]+/g, (token) => {
+    if (token === '"') inString = !inString;
+    if (inString) return token;
     if (token === "{" || token === "[") depth++;
     if (token === "}" || token === "]") depth--;
     if (token === "{" || token === "[" || token === ",") return token + newLine();
     if (token === "}" || token === "]") return newLine() + token;
     return token === ":" ? ": " : token.replace(/\s/g, "");
   });
+  return indented.replace(INVISIBLE, escaped);
 }

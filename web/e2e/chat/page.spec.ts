@@ -1,0 +1,98 @@
+import { AxeBuilder } from "@axe-core/playwright";
+import { call, composer, expect, say, test, view } from "../harness/index.js";
+import { button, log, prompt } from "./helpers.js";
+
+test("a link signs in and leaves the address; the token is remembered until signing out", async ({ page, serve }) => {
+  const host = await serve();
+  const signedOut = page.getByRole("heading", { name: "You are signed out" });
+  await page.goto(host.url);
+  await expect(signedOut).toBeVisible();
+  await page.goto(`${host.url}/#token=wrong`);
+  await expect(page).toHaveURL(`${host.url}/`);
+  await expect(signedOut).toBeVisible();
+
+  await page.getByLabel("Token or sign-in link").fill(` ${host.url}/#token=${host.token()} `);
+  await button(page, "Sign in").click();
+  await expect(composer(page)).toBeVisible();
+  await page.reload();
+  await button(page, "Settings").click();
+  await expect(page.getByRole("dialog")).toContainText(/Signed in as\s*ada/);
+  await button(page, "Sign out").click();
+  await expect(signedOut).toBeVisible();
+  expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain(host.token());
+
+  await host.open(page);
+  await expect(composer(page)).toBeVisible();
+  await expect(page.getByRole("dialog")).toHaveCount(0);
+});
+
+test("theme and language follow the system, and then the person's choice", async ({ page, serve }) => {
+  const host = await serve();
+  const chat = page.locator("casement-chat");
+  await page.emulateMedia({ colorScheme: "dark" });
+  await host.open(page);
+  await expect(chat).toHaveCSS("background-color", "rgb(27, 28, 31)");
+  await button(page, "Settings").click();
+  await page.getByLabel("Theme").selectOption("Light");
+  await page.getByLabel("Language").selectOption("简体中文");
+  await page.reload();
+  await expect(chat).toHaveCSS("background-color", "rgb(255, 255, 255)");
+  await expect(button(page, "新对话")).toBeVisible();
+  await expect(page.locator("html")).toHaveAttribute("lang", "zh-CN");
+});
+
+test("on a phone nothing overflows, and the conversations are in a drawer", async ({ page, serve, model }) => {
+  const host = await serve({ args: ["--demo"], model });
+  await model.script([call("todo__show_todos")], `${"long".repeat(60)}\n\n\`\`\`\n${"wide ".repeat(60)}\n\`\`\``);
+  await page.setViewportSize({ width: 390, height: 760 });
+  await host.open(page);
+  await say(page, "wide".repeat(40));
+  await expect(view(page).getByRole("button", { name: "Add" })).toBeVisible();
+  await expect(log(page).getByText("longlong")).toBeVisible();
+  expect(await log(page).evaluate((list) => list.scrollWidth - list.clientWidth)).toBe(0);
+  await expect(button(page, "Send")).toBeInViewport({ ratio: 1 });
+
+  await expect(page.getByRole("navigation")).toBeHidden();
+  await button(page, "Show or hide conversations").click();
+  await expect(page.getByRole("link", { name: "widewide" })).toBeVisible();
+  await page.keyboard.press("Escape");
+  await expect(button(page, "Show or hide conversations")).toBeFocused();
+  await expect(page.getByRole("navigation")).toBeHidden();
+});
+
+for (const colorScheme of ["light", "dark"] as const) {
+  test(`no state of the page breaks an accessibility rule or its own CSP, in ${colorScheme}`, async ({
+    page,
+    serve,
+    model,
+  }) => {
+    const host = await serve({ args: ["--demo"], model });
+    const blocked = [];
+    page.on("console", (message) => /Content Security Policy/.test(message.text()) && blocked.push(message.text()));
+    async function check() {
+      const { violations } = await new AxeBuilder({ page }).setLegacyMode().options({ iframes: false }).analyze();
+      expect(violations.map(({ id, nodes }) => `${id}: ${nodes.map(({ html }) => html)}`)).toEqual([]);
+    }
+    await model.script(
+      [{ reasoning: "Hm." }, { text: "# Hi\n\n`a` [b](https://example.com)" }, call("todo__show_todos")],
+      [call("todo__delete_todo", { id: 1 })],
+    );
+    await page.emulateMedia({ colorScheme });
+    await page.goto(host.url);
+    await check();
+    await host.open(page);
+    await expect(button(page, "Todos")).toBeVisible();
+    await check();
+    for (const name of ["Change risk", "Settings"]) {
+      await button(page, name).click();
+      await check();
+      await page.keyboard.press("Escape");
+      await expect(button(page, name)).toBeFocused();
+    }
+    await say(page, "tidy up");
+    await expect(prompt(page).getByRole("button", { name: "Approve" })).toBeEnabled();
+    await button(page, /^show_todos/).click();
+    await check();
+    expect(blocked).toEqual([]);
+  });
+}

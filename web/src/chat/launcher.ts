@@ -1,0 +1,113 @@
+import { css, html, nothing, type PropertyValues } from "lit";
+import { property, state } from "lit/decorators.js";
+import type { Client, Schema } from "../client/index.js";
+import { define, StyledElement } from "../ui/element.js";
+import { prepare } from "../view/index.js";
+import { argumentsOf } from "./fields.js";
+import { icon, SLIDERS } from "./icons.js";
+import type { Strings } from "./strings.js";
+import { common } from "./styles.js";
+
+type App = Schema<"ToolDescription">;
+
+/** With more apps than this there is a search box, and the rest are found through it or "Show more". */
+const SHOWN = 24;
+
+/** A button for each app. */
+export class Launcher extends StyledElement {
+  @property({ attribute: false }) client!: Client;
+  @property({ attribute: false }) apps?: App[];
+  @property({ attribute: false }) t!: Strings;
+  @property({ attribute: false }) onLaunch!: (app: App, withForm: boolean) => void;
+
+  @state() private keyword = "";
+  @state() private limit = SHOWN;
+
+  protected override updated(changed: PropertyValues): void {
+    const first = this.apps?.find((app) => app.ResourceUri);
+    if (first && !changed.get("apps") && changed.has("apps")) this.#prepare(first);
+  }
+
+  #prepare(app: App): void {
+    if (app.ResourceUri) prepare(this.client, app.PluginId, app.ToolName);
+  }
+
+  #card(app: App, index: number) {
+    const takes = app.Entrypoints.length ? "none" : argumentsOf(app.InputSchema);
+    const warm = () => this.#prepare(app);
+    const options = html`<button class="icon-button" title=${this.t.setArguments} aria-describedby="title-${index}"
+      @click=${() => this.onLaunch(app, true)}>${icon(SLIDERS)}</button>`;
+    return html`<li @pointerenter=${warm} @focusin=${warm}>
+      <button class="card" aria-labelledby="title-${index}" aria-describedby="about-${index}"
+        @click=${() => this.onLaunch(app, takes === "required")}>
+        <span class="badge" aria-hidden="true" data-letter=${[...app.Title][0] ?? ""}></span>
+        <strong class="ellipsis" id="title-${index}">${app.Title}</strong>
+        <span class="about muted small" id="about-${index}">${app.PluginId}${app.Description && ` · ${app.Description.slice(0, 300)}`}</span>
+      </button>
+      ${takes === "optional" ? options : nothing}
+    </li>`;
+  }
+
+  #onSearch(event: Event): void {
+    this.keyword = (event.target as HTMLInputElement).value.trim().toLowerCase();
+  }
+
+  #showMore(): void {
+    this.limit *= 4;
+  }
+
+  protected override render() {
+    const { t, apps } = this;
+    if (!apps) return nothing;
+    if (!apps.length) {
+      return html`<div class="note"><div>${t.noApps}<pre>casement serve --mcp NAME=URL_OR_COMMAND${"\n"}casement serve --demo</pre></div></div>`;
+    }
+    const found = apps.filter((app) =>
+      `${app.Title} ${app.PluginId} ${app.Description}`.toLowerCase().includes(this.keyword),
+    );
+    return html`
+      <input class="field" type="search" aria-label=${t.apps} placeholder=${t.search} ?hidden=${apps.length <= SHOWN} @input=${this.#onSearch}>
+      <ul aria-label=${t.apps}>${found.slice(0, this.limit).map((app, index) => this.#card(app, index))}</ul>
+      <button class="button" ?hidden=${found.length <= this.limit} @click=${this.#showMore}>${t.showMore}</button>`;
+  }
+
+  static override styles = [
+    common,
+    css`
+      :host { display: grid; gap: 10px; }
+      ul { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(250px, 100%), 1fr)); gap: 10px; margin: 0; padding: 0; list-style: none; }
+      li { position: relative; }
+      .card {
+        display: grid;
+        grid-template-columns: auto minmax(0, 1fr);
+        align-content: start;
+        column-gap: 12px;
+        width: 100%;
+        height: 100%;
+        padding: 14px;
+        border: 1px solid var(--border);
+        border-radius: var(--radius);
+        text-align: start;
+      }
+      .card:hover { background: var(--surface); }
+      .badge {
+        display: grid;
+        grid-row: span 2;
+        place-items: center;
+        width: 38px;
+        height: 38px;
+        border-radius: calc(var(--radius) * 0.8);
+        background: color-mix(in srgb, var(--accent) 13%, transparent);
+        color: var(--accent);
+        font-weight: 600;
+        text-transform: uppercase;
+      }
+      .badge::before { content: attr(data-letter); }
+      strong { padding-right: 24px; font-weight: 600; line-height: 1.35; }
+      .about { display: -webkit-box; overflow: hidden; overflow-wrap: anywhere; -webkit-box-orient: vertical; -webkit-line-clamp: 2; }
+      .icon-button { position: absolute; top: 6px; right: 6px; }
+    `,
+  ];
+}
+
+define("casement-launcher", Launcher);
