@@ -98,7 +98,12 @@ fn checked(revision: &str) -> Result<&str, GitError> {
 async fn git(folder: &Path, arguments: &[&str]) -> Result<String, GitError> {
     let mut command = Command::new("git");
     // Even a diff of two commits opens the index, which would start a configured file monitor.
-    command.args(["-c", "core.fsmonitor=false", "-C"]).arg(folder).args(arguments).stdin(Stdio::null()).kill_on_drop(true);
+    command
+        .args(["-c", "core.fsmonitor=false", "-C"])
+        .arg(folder)
+        .args(arguments)
+        .stdin(Stdio::null())
+        .kill_on_drop(true);
     // These would lead git to another repository; a partial clone would fetch, which writes.
     command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env("GIT_NO_LAZY_FETCH", "1");
     let finished = tokio::time::timeout(DEADLINE, command.output()).await.map_err(|_| GitError::TooSlow)?;
