@@ -1,1 +1,65 @@
-fn main() {}
+//! The `casement` command.
+
+mod commands;
+mod config;
+
+use std::{io, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+use commands::{audit, demo, serve, templates, token};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A self-hosted host for MCP Apps.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve the chat page, the API and the sandbox
+    Serve(serve::Args),
+    /// Run a bundled app as a plain MCP server
+    Demo(demo::Args),
+    /// Print a bearer token
+    Token(token::Args),
+    /// Search, export or verify the audit log
+    Audit(audit::Args),
+    /// Review the versions of View templates
+    Templates(templates::Args),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let filter = tracing_subscriber::EnvFilter::try_from_env("CASEMENT_LOG")
+        .unwrap_or_else(|_| "warn,casement=info,rmcp=error,sqlx=error".into());
+    let colour = io::IsTerminal::is_terminal(&io::stderr());
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(io::stderr)
+        .with_ansi(colour)
+        .with_target(false)
+        .init();
+    let outcome = match Cli::parse().command {
+        Command::Serve(args) => serve::run(args).await,
+        Command::Demo(args) => demo::run(args).await,
+        Command::Token(args) => token::run(args).await,
+        Command::Audit(args) => audit::run(args).await,
+        Command::Templates(args) => templates::run(args).await,
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        // A reader such as `head` has all that it wants.
+        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

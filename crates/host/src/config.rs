@@ -57,7 +57,7 @@ impl Default for Limits {
             tool_call_seconds: 300,
             view_handshake_seconds: 10,
             approval_seconds: 600,
-            model_idle_seconds: 120,
+            model_idle_seconds: 300,
             tool_rounds: 25,
             plugin_tools: 2000,
         }

@@ -1,0 +1,101 @@
+//! Casement over HTTP: actions, authentication, Socket.IO and SSE, the pages, and the sandbox origins.
+
+mod actions;
+mod api;
+mod assets;
+mod auth;
+mod chat_stream;
+mod gateway;
+mod replies;
+mod sandbox;
+mod signed;
+mod site;
+mod socket;
+
+use std::{future::Future, io, sync::Arc, time::Duration};
+
+use axum::{
+    Router, ServiceExt,
+    extract::{Request, State},
+    http::StatusCode,
+    routing::{get, post},
+    serve::ListenerExt,
+};
+use casement_host::{Host, Result};
+use tokio::net::TcpListener;
+
+pub use crate::{
+    actions::openapi,
+    auth::{Credential, Roles, Tokens},
+    sandbox::is_view_label,
+    site::Addresses,
+};
+
+pub struct ServerConfig {
+    pub addresses: Addresses,
+    pub credentials: Vec<Credential>,
+}
+
+pub struct Server {
+    host: Arc<Host>,
+    addresses: Addresses,
+    credentials: Vec<Credential>,
+    tokens: Tokens,
+    sandbox: sandbox::Sandbox,
+    assets: assets::Assets,
+}
+
+impl Server {
+    pub async fn new(host: Arc<Host>, config: ServerConfig) -> Result<Arc<Self>> {
+        let ServerConfig { addresses, credentials } = config;
+        let (tokens, sandbox) = (Tokens::open(host.store()).await?, sandbox::Sandbox::open(host.store()).await?);
+        Ok(Arc::new(Self { host, addresses, credentials, tokens, sandbox, assets: assets::Assets::default() }))
+    }
+
+    pub fn tokens(&self) -> &Tokens {
+        &self.tokens
+    }
+
+    /// Serves until `stop` resolves, then shuts the host down.
+    pub async fn serve(self: Arc<Self>, listener: TcpListener, stop: impl Future<Output = ()>) -> io::Result<()> {
+        let routes = self.routes();
+        let server = self.clone();
+        let service =
+            tower::service_fn(move |request: Request| gateway::handle(server.clone(), routes.clone(), request));
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let stopping = tokio_util::sync::CancellationToken::new();
+        let serving = axum::serve(listener, service.into_make_service());
+        let serving = tokio::spawn(serving.with_graceful_shutdown(stopping.clone().cancelled_owned()).into_future());
+        stop.await;
+        stopping.cancel();
+        self.host.shutdown().await;
+        // The last replies get a moment to leave. A client that never hangs up must not hold the process.
+        tokio::time::timeout(Duration::from_secs(1), serving).await.map_or(Ok(()), |served| served?)
+    }
+
+    fn routes(self: &Arc<Self>) -> Router {
+        Router::new()
+            .route("/", get(assets::chat_page).post(signed::handle))
+            .route("/c/{conversation}", get(assets::chat_page))
+            .route("/console", get(assets::console_page))
+            .route("/embed.js", get(assets::shared_file))
+            .route("/static/{*file}", get(assets::shared_file))
+            .route("/sandbox/proxy/{ticket}", get(sandbox::opaque_proxy))
+            .route("/sandbox/view/{ticket}", get(sandbox::opaque_view))
+            .route("/api/{action}", post(api::handle))
+            .route("/audit/export", post(api::export_audit))
+            .route("/adp/v2/chat", post(chat_stream::handle))
+            .merge(socket::routes(self))
+            .route("/openapi.json", get(async || replies::json(StatusCode::OK, &openapi())))
+            .route("/healthz", get(async || "ok\n"))
+            .route("/readyz", get(readiness))
+            .with_state(self.clone())
+    }
+}
+
+async fn readiness(State(server): State<Arc<Server>>) -> (StatusCode, &'static str) {
+    match server.host.store().ping().await {
+        Ok(()) => (StatusCode::OK, "ready\n"),
+        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the database cannot be reached\n"),
+    }
+}

@@ -20,6 +20,9 @@ use crate::{
 
 const MIGRATIONS: &[(&str, &str)] = &[("initial", include_str!("../migrations/0001_initial.sql"))];
 
+const SQLITE_FILE: &str = "casement.db";
+const OPEN_LOCK: &str = "open.lock";
+
 const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST";
 
@@ -27,6 +30,13 @@ pub struct Location {
     /// Holds the local key, and the SQLite file unless `postgres_url` is set.
     pub data_dir: PathBuf,
     pub postgres_url: Option<String>,
+}
+
+impl Location {
+    /// Whether Casement has opened this folder before.
+    pub fn is_in_use(&self) -> bool {
+        self.data_dir.join(OPEN_LOCK).exists() || self.data_dir.join(SQLITE_FILE).exists()
+    }
 }
 
 #[derive(Clone)]
@@ -49,7 +59,7 @@ impl Store {
         sqlx::any::install_default_drivers();
         let data_dir = create_private_dir(&location.data_dir).map_err(file_error(&location.data_dir))?;
         // Processes that start together take turns to create the database and the local key.
-        let starting = lock_file(&data_dir.join("open.lock"))?;
+        let starting = lock_file(&data_dir.join(OPEN_LOCK))?;
         let starting = tokio::task::spawn_blocking(move || starting.lock().map(|()| starting));
         let _starting = starting.await.map_err(io::Error::other).flatten().map_err(file_error(&data_dir))?;
 
@@ -60,7 +70,7 @@ impl Store {
                 Self { reader: pool.clone(), writer: pool, sqlite: false, data_dir }
             }
             None => {
-                let path = data_dir.join("casement.db");
+                let path = data_dir.join(SQLITE_FILE);
                 private_file().open(&path).map_err(file_error(&path))?;
                 let url = url::Url::from_file_path(&path).expect("a canonical path is absolute");
                 let url = format!("sqlite://{}", url.path().trim_start_matches(|c| cfg!(windows) && c == '/'));

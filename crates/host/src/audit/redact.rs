@@ -131,8 +131,9 @@ mod tests {
         fn without_redaction_the_prefix_is_the_start_of_the_json(name in ".{0,9}", text in ".{0,900}", limit in 0..400usize) {
             let value = json!({ name: [1.5, null, text], "z": {} });
             let (kept, whole) = json_prefix(&value, limit, false);
-            prop_assert_eq!(&kept, clip(&value.to_string(), limit));
-            prop_assert_eq!(whole, kept == value.to_string());
+            let json = value.to_string();
+            prop_assert_eq!(&kept, clip(&json, limit));
+            prop_assert_eq!(whole, kept == json);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use casement_protocol::{Empty, ErrorCode, EventBody, Record, Role, Status, SubscribeRequest};
+use casement_protocol::{ConversationRef, Empty, ErrorCode, EventBody, Record, Role, Status, SubscribeRequest};
 use casement_store::{Span, StoredMessage, StoredRecord};
 
 use super::Link;
@@ -13,6 +13,14 @@ const MOST_RECORDS: usize = 100;
 impl Host {
     pub async fn subscribe(&self, caller: &Caller, request: SubscribeRequest) -> Result<Empty> {
         self.resume(caller, caller.link()?, request).await.map(|_| Empty {})
+    }
+
+    pub async fn unsubscribe(&self, caller: &Caller, request: ConversationRef) -> Result<Empty> {
+        let feed = self.hub.feed(&request.conversation_id);
+        // Waits for a subscription that is still catching up, which would otherwise outlive this.
+        let _order = feed.order.lock().await;
+        caller.link()?.unfollow(&feed.id);
+        Ok(Empty {})
     }
 
     /// Follows a conversation from a sequence number, and returns the records that are still running.

@@ -40,7 +40,7 @@ impl Link {
         }
     }
 
-    pub fn unfollow(self: &Arc<Self>, conversation: &ConversationId) {
+    fn unfollow(self: &Arc<Self>, conversation: &ConversationId) {
         let feed = self.following.lock().remove(conversation);
         if let Some(feed) = feed {
             feed.remove_follower(self);

@@ -1,0 +1,135 @@
+use std::{
+    io::{self, Write},
+    pin::pin,
+};
+
+use anyhow::bail;
+use casement_host::{audit_pages, export_audit};
+use casement_protocol::*;
+use casement_store::AuditLog;
+use futures::TryStreamExt;
+
+use super::{printable, token::parse_lifetime, utc};
+use crate::config::{Needs, Source};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print one JSON object per line
+    #[arg(long, group = "output")]
+    json: bool,
+    /// Print CSV
+    #[arg(long, group = "output")]
+    csv: bool,
+    /// Check that no row has been altered or removed
+    #[arg(long, group = "output", conflicts_with = "Filters")]
+    verify: bool,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Filters")]
+struct Filters {
+    /// call, approval, grant, read, link, download, blocked, failure or template
+    #[arg(long)]
+    kind: Option<AuditKind>,
+    /// The bare id in the default tenant, and tenant:id in any other
+    #[arg(long)]
+    user: Option<String>,
+    /// model, view, user or api
+    #[arg(long)]
+    origin: Option<Origin>,
+    #[arg(long, value_name = "ID")]
+    conversation: Option<String>,
+    #[arg(long, value_name = "ID")]
+    thread: Option<String>,
+    #[arg(long, value_name = "ID")]
+    plugin: Option<String>,
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    #[arg(long, value_name = "ID")]
+    correlation: Option<String>,
+    /// allowed, approved, refused, denied, expired or noted
+    #[arg(long)]
+    decision: Option<AuditDecision>,
+    /// ok, tool_error, failed or cancelled
+    #[arg(long)]
+    outcome: Option<AuditOutcome>,
+    /// A time such as 2027-01-31T09:00Z, a UTC date, or an age such as 2h or 7d
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    since: Option<i64>,
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    until: Option<i64>,
+}
+
+fn parse_time(text: &str) -> Result<i64, String> {
+    let instant = text.parse().or_else(|_| jiff::tz::Offset::UTC.to_timestamp(text.parse()?));
+    let age = || parse_lifetime(text).map(|age| now_ms() - age.as_millis() as i64);
+    let time = instant.map(jiff::Timestamp::as_millisecond).or_else(|_| age());
+    time.map_err(|_| "give a time such as 2027-01-31T09:00Z, a date, or an age such as 2h or 7d".into())
+}
+
+impl From<Filters> for AuditFilter {
+    fn from(filters: Filters) -> Self {
+        Self {
+            kind: filters.kind,
+            user: filters.user,
+            origin: filters.origin,
+            conversation_id: filters.conversation,
+            thread_id: filters.thread,
+            plugin_id: filters.plugin,
+            tool_name: filters.tool,
+            correlation_id: filters.correlation,
+            decision: filters.decision,
+            outcome: filters.outcome,
+            since: filters.since,
+            until: filters.until,
+        }
+    }
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let log = AuditLog::open(&args.source.load(Needs::Storage)?.open_existing().await?).await?;
+    let mut out = io::stdout();
+    if args.verify {
+        return verify(&log).await;
+    }
+    if args.json || args.csv {
+        let format = if args.csv { ExportFormat::Csv } else { ExportFormat::JsonLines };
+        let mut chunks = pin!(export_audit(log, args.filters.into(), format));
+        while let Some(chunk) = chunks.try_next().await? {
+            out.write_all(&chunk)?;
+        }
+        return Ok(());
+    }
+    let mut pages = pin!(audit_pages(log, args.filters.into()));
+    while let Some(rows) = pages.try_next().await? {
+        out.write_all(rows.iter().map(line).collect::<String>().as_bytes())?;
+    }
+    Ok(())
+}
+
+fn line(row: &AuditRow) -> String {
+    let target =
+        [&*row.plugin_id, &row.tool_name].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/");
+    let ending =
+        row.outcome.zip(row.duration_ms).map(|(outcome, ms)| format!("{outcome} in {ms} ms")).unwrap_or_default();
+    let rest = [&*row.user, &target, &ending, &row.arguments, &row.detail].into_iter().filter(|part| !part.is_empty());
+    let rest = rest.map(printable).collect::<Vec<_>>().join("  ");
+    format!("{:>6}  {}  {:<8}  {:<8}  {:<5}  {rest}\n", row.seq, utc(row.time), row.kind, row.decision, row.origin)
+}
+
+async fn verify(log: &AuditLog) -> anyhow::Result<()> {
+    let verdict = log.verify().await?;
+    if !verdict.faults.is_empty() {
+        let advice = "If every row is reported, `local.key` in the data folder is not the one that sealed them.";
+        bail!("the audit log has been tampered with:\n  {}\n{advice}", verdict.faults.join("\n  "));
+    }
+    match verdict.rows.is_empty() {
+        true => println!("The audit log is empty and intact."),
+        false => println!("Rows {} to {} are intact.", verdict.rows.start(), verdict.rows.end()),
+    }
+    Ok(())
+}

@@ -1,0 +1,25 @@
+use std::{net::SocketAddr, path::PathBuf};
+
+use casement_demo::{App, Options};
+
+use crate::config;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// `todo` or `change-risk`
+    app: App,
+    /// Serve Streamable HTTP at /mcp on this address, instead of stdio
+    #[arg(long, value_name = "ADDR", value_parser = config::parse_listen)]
+    listen: Option<SocketAddr>,
+    /// Where the app keeps its data [default: `demo` in the platform's data folder]
+    #[arg(long, value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    /// The git repository that change-risk reads
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    repository: PathBuf,
+}
+
+pub async fn run(Args { app, listen, data_dir, repository }: Args) -> anyhow::Result<()> {
+    let data_dir = data_dir.map_or_else(|| config::platform_data_dir().map(|dir| dir.join("demo")), Ok)?;
+    Ok(casement_demo::serve(app, Options { listen, data_dir, repository }).await?)
+}

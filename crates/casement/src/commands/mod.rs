@@ -1,0 +1,15 @@
+pub mod audit;
+pub mod demo;
+pub mod serve;
+pub mod templates;
+pub mod token;
+
+/// Text from users and servers, with whatever could drive a terminal or reorder its lines spelled out.
+fn printable(text: &str) -> String {
+    let hidden = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if hidden(c) && c != '\t' { c.escape_default().to_string() } else { c.into() }).collect()
+}
+
+fn utc(ms: i64) -> String {
+    jiff::Timestamp::from_millisecond(ms).unwrap_or_default().strftime("%FT%TZ").to_string()
+}

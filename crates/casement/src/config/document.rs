@@ -1,0 +1,160 @@
+//! Parsing the configuration, expanding `${VAR}`, and saying where a mistake is.
+
+use std::{collections::HashMap, fmt::Display, path::PathBuf};
+
+use anyhow::anyhow;
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue, Deserializer},
+};
+
+use super::{Needs, file::File};
+
+/// Where each key of a file is. Errors never quote a line, since it may hold a secret.
+#[derive(Default)]
+pub struct Document {
+    pub path: PathBuf,
+    /// The offset at which each line ends.
+    line_ends: Vec<usize>,
+    /// The offset of each key, by its dotted path.
+    keys: HashMap<String, usize>,
+}
+
+impl Document {
+    pub fn parse(
+        path: PathBuf,
+        text: &str,
+        needs: Needs,
+        env: &dyn Fn(&str) -> Option<String>,
+    ) -> anyhow::Result<(Self, File)> {
+        let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        let mut document = Self { path, line_ends, keys: HashMap::new() };
+        let mut table = DeTable::parse(text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            let line = text.lines().nth(document.line(offset) - 1).unwrap_or_default().trim();
+            let is_key =
+                |key: &&str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-.[]".contains(c));
+            let key = line
+                .split('=')
+                .next()
+                .map(str::trim)
+                .filter(is_key)
+                .filter(|_| line.contains('=') || line.starts_with('['));
+            document.error_at(Some(offset), key.unwrap_or("this line is not valid TOML"), error.message())
+        })?;
+        for (key, value) in table.get_mut().iter_mut() {
+            let needed = needs == Needs::Everything || ["data_dir", "database"].contains(&key.get_ref().as_ref());
+            document.visit(key.get_ref().to_string(), key.span().start, value, needed, env)?;
+        }
+        let file = serde_path_to_error::deserialize(Deserializer::from(table))
+            .map_err(|error| document.error(&error.path().to_string(), error.inner().message()))?;
+        Ok((document, file))
+    }
+
+    /// Notes where a key is, and expands the variables in its strings. One that is not `needed` may be unset.
+    fn visit(
+        &mut self,
+        key: String,
+        offset: usize,
+        value: &mut Spanned<DeValue>,
+        needed: bool,
+        env: &dyn Fn(&str) -> Option<String>,
+    ) -> anyhow::Result<()> {
+        self.keys.insert(key.clone(), offset);
+        match value.get_mut() {
+            DeValue::String(text) => match expand(text, env) {
+                Ok(expanded) => *text = expanded.into(),
+                Err(why) if needed => return Err(self.error(&key, why)),
+                Err(_) => {}
+            },
+            DeValue::Array(items) => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.visit(format!("{key}[{index}]"), item.span().start, item, needed, env)?;
+                }
+            }
+            DeValue::Table(table) => {
+                for (name, item) in table.iter_mut() {
+                    self.visit(format!("{key}.{}", name.get_ref()), name.span().start, item, needed, env)?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// An error at this key, or at the nearest table around it that the file has.
+    pub fn error(&self, key: &str, message: impl Display) -> anyhow::Error {
+        let mut around = std::iter::successors(Some(key), |key| key.rfind(['.', '[']).map(|end| &key[..end]));
+        self.error_at(around.find_map(|key| self.keys.get(key).copied()), key, message)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.keys.contains_key(key)
+    }
+
+    fn error_at(&self, offset: Option<usize>, key: &str, message: impl Display) -> anyhow::Error {
+        anyhow!("{}:{}: {key}: {message}", self.path.display(), self.line(offset.unwrap_or(0)))
+    }
+
+    fn line(&self, offset: usize) -> usize {
+        self.line_ends.partition_point(|&end| end < offset) + 1
+    }
+}
+
+/// Replaces `${NAME}` and `${NAME:-default}`. `$${` is a literal `${`.
+fn expand(text: &str, env: &dyn Fn(&str) -> Option<String>) -> Result<String, String> {
+    let (mut out, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once("${") {
+        if let Some(before) = before.strip_suffix('$') {
+            out.extend([before, "${"]);
+            rest = after;
+            continue;
+        }
+        let (inside, after) = after.split_once('}').ok_or("`${` is never closed. For a literal one, write `$${`.")?;
+        let value = match inside.split_once(":-") {
+            Some((name, default)) => env(name.trim()).filter(|value| !value.is_empty()).unwrap_or(default.into()),
+            None => {
+                env(inside.trim()).ok_or_else(|| format!("the environment variable {} is not set", inside.trim()))?
+            }
+        };
+        out.extend([before, &value]);
+        rest = after;
+    }
+    Ok(out + rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn env(name: &str) -> Option<String> {
+        (name == "KEY").then(|| "s${ECRET}".into())
+    }
+
+    #[test]
+    fn variables_expand_once() {
+        assert_eq!(expand("a ${KEY} $${KEY} ${NONE:-x} $5", &env).unwrap(), "a s${ECRET} ${KEY} x $5");
+    }
+
+    #[test]
+    fn a_mistake_names_the_file_line_and_key() {
+        for (text, start) in [
+            ("listen = 1", "c.toml:1: listen: invalid type"),
+            ("\r\n[model]\r\nnmae = 'x'", "c.toml:3: model.nmae: unknown field `nmae`"),
+            ("[model]\napi_key = \"${NONE}\"", "c.toml:2: model.api_key: the environment variable NONE is not set"),
+            ("[model]\napi_key = hunter2", "c.toml:2: api_key: "),
+            ("[plugins.'a.b']\n\napproval = 'maybe'", "c.toml:3: plugins.a.b.approval: unknown variant `maybe`"),
+            ("\n[[credentials]]\nsecret_id = 'a'", "c.toml:2: credentials[0]: missing field `secret_key`"),
+            ("[limits]\ntool_rounds = -1", "c.toml:2: limits.tool_rounds: invalid value"),
+        ] {
+            let error = Document::parse("c.toml".into(), text, Needs::Everything, &env).err().unwrap().to_string();
+            assert!(error.starts_with(start) && !error.contains("hunter2"), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_command_that_only_opens_storage_needs_no_other_variable() {
+        assert!(Document::parse("c.toml".into(), "[model]\napi_key = '${NONE}'", Needs::Storage, &env).is_ok());
+        assert!(Document::parse("c.toml".into(), "data_dir = '${NONE}'", Needs::Storage, &env).is_err());
+    }
+}

@@ -1,0 +1,1 @@
+import{n as a}from"./chunk-4ADGGWIJ.js";export{a as Approvals};

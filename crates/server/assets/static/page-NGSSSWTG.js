@@ -1,0 +1,1 @@
+import"./chunk-KFEAEP4S.js";

@@ -1,0 +1,49 @@
+//! Actions with a bearer token: bare replies and true statuses.
+
+use std::sync::Arc;
+
+use axum::{
+    body::{Body, Bytes},
+    extract::{Path, Request, State},
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use casement_host::Result;
+use casement_protocol::{ExportAuditRequest, ExportFormat};
+
+use crate::{Server, actions::Context, replies, site::Site};
+
+/// The body is read only for a caller with a good token.
+async fn accept(server: Arc<Server>, request: Request) -> Result<(Context, Bytes)> {
+    let (mut parts, body) = request.into_parts();
+    let session = server.tokens.bearer(&parts.headers)?;
+    let body = replies::read_body(body, replies::body_limit(server.host.limits()), "arguments_bytes").await?;
+    Ok((Context { server, session, site: Site::take(&mut parts.extensions) }, body))
+}
+
+pub(crate) async fn handle(
+    State(server): State<Arc<Server>>,
+    Path(action): Path<String>,
+    request: Request,
+) -> Response {
+    let run = async {
+        let (context, body) = accept(server, request).await?;
+        context.run(&action, body).await
+    };
+    run.await.map_or_else(replies::failure, |reply| replies::json_bytes(StatusCode::OK, reply))
+}
+
+pub(crate) async fn export_audit(State(server): State<Arc<Server>>, request: Request) -> Response {
+    let export = async {
+        let (context, body) = accept(server, request).await?;
+        context.require_admin()?;
+        let ExportAuditRequest { filter, format } = replies::parse(&body)?;
+        let log = context.server.host.audit_log().clone();
+        log.flush().await?;
+        let media_type = if format == ExportFormat::Csv { "text/csv; charset=utf-8" } else { "application/x-ndjson" };
+        let rows = casement_host::export_audit(log, filter.unwrap_or_default(), format);
+        Ok(([(header::CONTENT_TYPE, media_type), (header::CACHE_CONTROL, "no-store")], Body::from_stream(rows))
+            .into_response())
+    };
+    export.await.unwrap_or_else(replies::failure)
+}

@@ -1,0 +1,134 @@
+//! One turn as server-sent events.
+
+use std::{collections::HashSet, convert::Infallible, sync::Arc};
+
+use axum::{
+    extract::{Request, State},
+    http::{StatusCode, header},
+    response::{
+        IntoResponse, Response, Sse,
+        sse::{self, KeepAlive},
+    },
+};
+use casement_host::{Caller, Link, Result};
+use casement_protocol::*;
+use futures::{StreamExt, stream};
+use serde::Deserialize;
+use tokio::sync::mpsc;
+
+use crate::{
+    Server,
+    auth::{Who, check_named_user},
+    replies,
+};
+
+/// What is read before the request is known to be a chat request or a resumption.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(crate) struct Preamble {
+    #[serde(default)]
+    pub request_id: String,
+    after_seq: Option<i64>,
+}
+
+/// The events of some records, until all of those have completed.
+struct Following {
+    link: Arc<Link>,
+    events: mpsc::Receiver<Arc<Event>>,
+    /// Every record's events pass while a resumed stream catches up.
+    backlog: usize,
+    records: HashSet<RecordId>,
+    running: HashSet<RecordId>,
+}
+
+pub(crate) async fn handle(State(server): State<Arc<Server>>, request: Request) -> Response {
+    let (parts, body) = request.into_parts();
+    // A character that JSON escapes takes up to six bytes.
+    let limit = server.host.limits().message_bytes.saturating_mul(6).saturating_add(64 * 1024);
+    let body = match replies::read_body(body, limit, "message_bytes").await {
+        Ok(body) => body,
+        Err(error) => return refusal(ChatError::new(error, "")),
+    };
+    let Preamble { request_id, after_seq } = replies::parse(&body).unwrap_or_default();
+    let caller = if parts.headers.contains_key(header::AUTHORIZATION) {
+        server
+            .tokens
+            .bearer(&parts.headers)
+            .and_then(|session| check_named_user(&session.caller, &body).map(|()| session.caller))
+    } else {
+        let who: Who = match replies::parse(&body) {
+            Ok(who) => who,
+            Err(error) => return refusal(ChatError::new(error, &request_id)),
+        };
+        match (who.app_key(), server.credentials.iter().find(|c| who.app_key().is_some_and(|key| c.has_app_key(key)))) {
+            (_, Some(credential)) => {
+                credential.caller(&who).and_then(|caller| caller.user().map(drop).map(|()| caller.clone()))
+            }
+            (None, _) => Err(ErrorCode::InvalidAuthorization.because("Send a bearer token, or `AppKey` and `UserId`.")),
+            (Some(_), None) => {
+                let message = "No `[[credentials]]` entry has that `app_key`.".into();
+                return refusal(ChatError { code: ChatError::BAD_APP_KEY, message, request_id });
+            }
+        }
+    };
+    let host = server.host.clone();
+    match host.detach(async move { begin(&server, &caller?, &body, after_seq.is_some()).await }).await {
+        Ok(following) => respond(stream::unfold(following, Following::next)),
+        Err(error) => refusal(ChatError::new(error, &request_id)),
+    }
+}
+
+async fn begin(server: &Server, caller: &Caller, body: &[u8], resuming: bool) -> Result<Following> {
+    let (link, events) = Link::new();
+    let records = match resuming {
+        true => server.host.resume(caller, &link, replies::parse(body)?).await?,
+        false => vec![server.host.start_turn(caller, &link, replies::parse(body)?).await?],
+    };
+    let running: HashSet<_> = records.iter().map(|record| record.record_id.clone()).collect();
+    let records = records.into_iter().filter_map(|record| record.related_record_id).chain(running.clone()).collect();
+    Ok(Following { backlog: if resuming { events.len() } else { 0 }, link, events, records, running })
+}
+
+impl Following {
+    async fn next(mut self) -> Option<(Arc<Event>, Self)> {
+        while self.backlog > 0 || !self.running.is_empty() {
+            // Once the link is cut off, what was queued is still good; the stream ends where the gap begins.
+            let event = tokio::select! {
+                biased;
+                event = self.events.recv() => event?,
+                () = self.link.closed.cancelled() => {
+                    self.running.clear();
+                    let error = ErrorCode::RequestLimitExceeded.because("This stream fell too far behind. Resume it with `AfterSeq`.");
+                    return Some((Arc::new(EventBody::Error { error: ChatError::new(error, "") }.into()), self));
+                }
+            };
+            let wanted = self.backlog > 0 || event.record_id().is_none_or(|id| self.records.contains(id));
+            self.backlog = self.backlog.saturating_sub(1);
+            if let EventBody::ResponseCompleted { response } = &event.body {
+                self.running.remove(&response.record_id);
+            }
+            if wanted {
+                return Some((event, self));
+            }
+        }
+        None
+    }
+}
+
+/// ADP's clients read a refusal from the stream, so it comes with status 200 like any other event.
+fn refusal(error: ChatError) -> Response {
+    respond(stream::iter([Arc::new(EventBody::Error { error }.into())]))
+}
+
+fn respond(events: impl futures::Stream<Item = Arc<Event>> + Send + 'static) -> Response {
+    let frames = events
+        .map(|event| sse::Event::default().event(event.body.name()).json_data(&*event).expect("events are plain data"));
+    let frames = frames.chain(stream::iter([sse::Event::default().event("done").data("[DONE]")]));
+    // Tells nginx to pass events on as they come.
+    (
+        StatusCode::OK,
+        [("x-accel-buffering", "no")],
+        Sse::new(frames.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default()),
+    )
+        .into_response()
+}

@@ -1,0 +1,52 @@
+//! What every request passes first: the `Host` and `Origin` checks, and CORS.
+
+use std::{convert::Infallible, sync::Arc};
+
+use axum::{
+    Router,
+    extract::Request,
+    http::{HeaderValue, Method, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use tower::ServiceExt;
+
+use crate::{Server, assets, replies, sandbox, site::Face};
+
+pub(crate) async fn handle(server: Arc<Server>, routes: Router, mut request: Request) -> Result<Response, Infallible> {
+    if assets::is_shared(request.uri().path()) {
+        // Any page may load the elements, so that one on the wrong origin can show why it is refused.
+        request.headers_mut().remove(header::ORIGIN);
+    }
+    let origin = request.headers().get(header::ORIGIN).cloned();
+    let mut response = match server.addresses.face(request.headers()) {
+        Err(error) => replies::failure(error),
+        Ok(Face::Sandbox(zone, label)) => sandbox::named(&server, &zone, &label, request.into_parts().0).await,
+        Ok(Face::App(site)) => {
+            let mut response = if request.method() == Method::OPTIONS {
+                preflight()
+            } else {
+                request.extensions_mut().insert(site);
+                routes.oneshot(request).await?
+            };
+            if let Some(origin) = origin {
+                response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+                response.headers_mut().append(header::VARY, HeaderValue::from_static("origin"));
+            }
+            response
+        }
+    };
+    let headers = response.headers_mut();
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    // Anything that is not a page of ours, a 404 included, must be of no use to a frame that loads it.
+    headers.entry(header::CONTENT_SECURITY_POLICY).or_insert(HeaderValue::from_static(sandbox::INERT));
+    Ok(response)
+}
+
+fn preflight() -> Response {
+    let headers = [
+        (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST"),
+        (header::ACCESS_CONTROL_ALLOW_HEADERS, "authorization, content-type"),
+        (header::ACCESS_CONTROL_MAX_AGE, "7200"),
+    ];
+    (StatusCode::NO_CONTENT, headers).into_response()
+}
