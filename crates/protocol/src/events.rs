@@ -35,7 +35,7 @@ words! {
 }
 
 macro_rules! event_body {
-    ($($(#[$doc:meta])* $name:literal => $variant:ident $fields:tt,)*) => {
+    ($($(#[$doc:meta])* $name:tt => $variant:ident $fields:tt,)*) => {
         #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
         #[serde(tag = "Type")]
         pub enum EventBody {
