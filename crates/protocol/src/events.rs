@@ -35,7 +35,7 @@ words! {
 }
 
 macro_rules! event_body {
-    ($($(#[$doc:meta])* $name:tt => $variant:ident $fields:tt,)*) => {
+    ($($(#[$doc:meta])* $variant:ident = $name:tt $fields:tt,)*) => {
         #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
         #[serde(tag = "Type")]
         pub enum EventBody {
@@ -53,33 +53,33 @@ macro_rules! event_body {
 }
 
 event_body! {
-    "request_ack" => RequestAck { request_id: String, request_ack: Record },
-    "response.created" => ResponseCreated { response: Record },
+    RequestAck = "request_ack" { request_id: String, request_ack: Record },
+    ResponseCreated = "response.created" { response: Record },
     /// The model is being asked again after a failure.
-    "response.processing" => ResponseProcessing { response: Record },
+    ResponseProcessing = "response.processing" { response: Record },
     /// Holds every message of the record. Any other message that the client has for it was never stored.
-    "response.completed" => ResponseCompleted { response: Record },
-    "message.added" => MessageAdded { message: Message },
+    ResponseCompleted = "response.completed" { response: Record },
+    MessageAdded = "message.added" { message: Message },
     /// The whole of an unfinished message, which replaces what the client has.
-    "message.processing" => MessageProcessing { message_id: MessageId, message: Message },
-    "message.done" => MessageDone { message_id: MessageId, message: Message },
-    "content.added" => ContentAdded { record_id: RecordId, message_id: MessageId, content_index: usize, content: Content },
-    "text.delta" => TextDelta(TextChange),
-    "text.replace" => TextReplace(TextChange),
+    MessageProcessing = "message.processing" { message_id: MessageId, message: Message },
+    MessageDone = "message.done" { message_id: MessageId, message: Message },
+    ContentAdded = "content.added" { record_id: RecordId, message_id: MessageId, content_index: usize, content: Content },
+    TextDelta = "text.delta" (TextChange),
+    TextReplace = "text.replace" (TextChange),
     /// Continues the `Arguments` of a pending tool call.
-    "arguments.delta" => ArgumentsDelta { record_id: RecordId, message_id: MessageId, text: String },
-    "approval.requested" => ApprovalRequested { approval: Approval },
+    ArgumentsDelta = "arguments.delta" { record_id: RecordId, message_id: MessageId, text: String },
+    ApprovalRequested = "approval.requested" { approval: Approval },
     /// The approval was decided, expired or withdrawn.
-    "approval.resolved" => ApprovalResolved { approval_id: ApprovalId },
+    ApprovalResolved = "approval.resolved" { approval_id: ApprovalId },
     /// The model calls a tool that a View offered on this socket. Answer with `AnswerViewCall`.
-    "view.call" => ViewCall { call_id: CallId, thread_id: ThreadId, tool_name: String, arguments: String },
+    ViewCall = "view.call" { call_id: CallId, thread_id: ThreadId, tool_name: String, arguments: String },
     /// A conversation was created, renamed or added to. Sent to all of the user's sockets.
-    "conversation.changed" => ConversationChanged { conversation: Conversation },
+    ConversationChanged = "conversation.changed" { conversation: Conversation },
     /// Sent to all of the user's sockets.
-    "conversation.deleted" => ConversationDeleted {},
+    ConversationDeleted = "conversation.deleted" {},
     /// Sent to all sockets.
-    "plugin.changed" => PluginChanged { plugin_id: String, change: PluginChange },
-    "error" => Error { error: ChatError },
+    PluginChanged = "plugin.changed" { plugin_id: String, change: PluginChange },
+    Error = "error" { error: ChatError },
 }
 
 impl From<EventBody> for Event {
