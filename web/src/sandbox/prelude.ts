@@ -61,7 +61,7 @@ function memoryStorage(): Storage {
   const items: Record<string, string> = Object.create(null);
   const methods = {
     getItem: (key: string) => items[key] ?? null,
-    setItem: (key: string, value: unknown) => void (items[key] = String(value)),
+    setItem: (key: string, value: unknown) => void Reflect.set(items, key, String(value)),
     removeItem: (key: string) => void delete items[key],
     key: (index: number) => Object.keys(items)[index] ?? null,
     clear() {

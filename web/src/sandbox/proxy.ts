@@ -6,11 +6,11 @@ import { type FromProxy, PROXY_READY, type ProxySignal, sandboxFlags, type ToPro
 
 /** The allowance is counted in messages; a long one counts as several. */
 const BURST = 2000;
-const PER_MS = 1;
+const PER_MS = 0.3;
 const CHARACTERS_PER_MESSAGE = 16_384;
 const MAX_CHARACTERS = 32 * 1024 * 1024;
 /** A View that goes this far past its allowance is stopped. */
-const FLOOD = -20_000;
+const FLOOD = -5000;
 /** A frame's `load` can overtake a message that it posted earlier. */
 const LOAD_GRACE_MS = 1000;
 

@@ -53,7 +53,11 @@ export class Delivery {
   update(message: Message): void {
     this.#latest = message;
     const text = message.ToolCall?.Arguments.trim() || "{}";
-    if (message.Status === "pending") return this.#sendPartial(text);
+    if (message.Status === "pending") this.#sendPartial(text);
+    else this.#sendWhole(message, text);
+  }
+
+  #sendWhole(message: Message, text: string): void {
     const input = this.#inputSent ? undefined : parseObject(text);
     const result = appOf(message)?.ToolResult;
     if (!this.#inputSent && (input || result)) this.notify("tool-input", { arguments: input ?? {} });

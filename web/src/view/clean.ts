@@ -67,7 +67,9 @@ export function cleanResult(result: Json, leftOut: (type: string) => void): Json
 }
 
 function isSchema(value: unknown) {
-  if (!isObject(value) || (value.type ??= "object") !== "object") return false;
+  if (!isObject(value)) return false;
+  value.type ??= "object";
+  if (value.type !== "object") return false;
   const { properties } = value;
   // SDK 1.x takes only objects as the schemas of properties.
   if (isObject(properties))
@@ -93,7 +95,11 @@ const tool = fits(
   "name",
 );
 
-export const isTool = (value: unknown) => tool(value) && (value.inputSchema ??= { type: "object" });
+export function isTool(value: unknown): boolean {
+  if (!tool(value)) return false;
+  value.inputSchema ??= { type: "object" };
+  return true;
+}
 
 /** Cleans the result of a list or read in place, keeping the items under `key` that pass `check`. */
 export function cleanList(result: Json, key: string, check: Check): Json {

@@ -24,8 +24,10 @@ export function header(view: CasementView, call: Schema<"Message"> | undefined) 
   const problems = session?.journal.problems.size;
   const inspect = () => view.inspect();
   const inline = display.mode === "inline";
-  const expand = () =>
-    display.available.includes("fullscreen") ? display.choose("fullscreen") : (view.tall = !view.tall);
+  const expand = () => {
+    if (display.available.includes("fullscreen")) display.choose("fullscreen");
+    else view.tall = !view.tall;
+  };
   return html`<header>
     ${icon(APP)}<span class="name"><b>${call?.Title ?? text.app}</b> ${call?.ToolCall?.PluginId}</span>
     ${reach ? html`<button class="chip ${frameDomains.length ? "warn" : ""}" title=${reaches} aria-label=${reaches} @click=${inspect}>${icon(GLOBE)}<span>${reach}</span></button>` : nothing}

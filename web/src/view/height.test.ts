@@ -13,7 +13,7 @@ function settle(measure) {
     () => 600,
     (next) => heights.push(Math.min(next, 600)),
   );
-  for (let seen, rounds = 0; seen !== (heights.at(-1) ?? 50) && rounds < 1000; rounds++) {
+  for (let seen = 0, rounds = 0; seen !== (heights.at(-1) ?? 50) && rounds < 1000; rounds++) {
     seen = heights.at(-1) ?? 50;
     height.report(measure(seen));
   }

@@ -6,7 +6,7 @@ export const isObject = (value: unknown): value is Json =>
 export const isString = (value: unknown): value is string => typeof value === "string";
 
 /** The object that `text` holds, if it holds one. */
-export function parseObject(text: string | undefined): Json | undefined {
+export function parseObject(text: string | null | undefined): Json | undefined {
   try {
     const value: unknown = JSON.parse(text ?? "");
     return isObject(value) ? value : undefined;
