@@ -2,6 +2,8 @@
 #![cfg_attr(not(feature = "server"), doc = "The vocabulary of MCP Apps. Turn on the `server` feature to write an app.")]
 #![warn(missing_docs)]
 
+#[cfg(feature = "identity")]
+pub mod identity;
 mod policy;
 #[cfg(feature = "server")]
 pub mod server;
@@ -18,6 +20,9 @@ pub const MIME_TYPE: &str = "text/html;profile=mcp-app";
 
 /// The key in a request's `_meta` under which Casement passes on the id of the call's audit record.
 pub const CORRELATION_ID_KEY: &str = "casement/correlationId";
+
+/// The key in a request's `_meta` under which Casement sends a signed statement of who is calling.
+pub const ASSERTION_KEY: &str = "casement/assertion";
 
 /// What the URI of every template starts with.
 pub const URI_PREFIX: &str = "ui://";

@@ -20,6 +20,8 @@ use rmcp::{
 };
 use serde_json::{Map, Value};
 
+#[cfg(feature = "identity")]
+use super::caller::Verifier;
 use super::{DeclarationError, Template, reply::require_text, template::Published, tools};
 use crate::{EXTENSION_ID, MIME_TYPE, ToolUi};
 
@@ -29,6 +31,8 @@ use crate::{EXTENSION_ID, MIME_TYPE, ToolUi};
 pub struct AppServerBuilder {
     info: ServerConfig,
     templates: Vec<Template>,
+    #[cfg(feature = "identity")]
+    verifier: Option<Verifier>,
 }
 
 impl AppServerBuilder {
@@ -41,6 +45,15 @@ impl AppServerBuilder {
     /// Declares a template that tools may open.
     pub fn template(mut self, template: Template) -> Self {
         self.templates.push(template);
+        self
+    }
+
+    /// Serves only the users of one host. Every tool call must then carry that host's signed assertion, made out to
+    /// `plugin_id`, which is this server's name in the host's configuration. Tools read the user as a
+    /// [`Caller`](super::Caller).
+    #[cfg(feature = "identity")]
+    pub fn trust(mut self, host: crate::identity::Trust, plugin_id: impl Into<String>) -> Self {
+        self.verifier = Some(Verifier::new(host, plugin_id.into()));
         self
     }
 
@@ -65,7 +78,15 @@ impl AppServerBuilder {
         for tool in router.list_all() {
             ui.insert(tool.name.to_string(), tools::check(&tool, |uri| templates.contains_key(uri))?);
         }
-        Ok(AppServer(Arc::new(Shared { info: self.info, state, router, templates, ui })))
+        Ok(AppServer(Arc::new(Shared {
+            info: self.info,
+            state,
+            router,
+            templates,
+            ui,
+            #[cfg(feature = "identity")]
+            verifier: self.verifier,
+        })))
     }
 }
 
@@ -84,6 +105,8 @@ struct Shared<S> {
     router: ToolRouter<S>,
     templates: BTreeMap<String, Published>,
     ui: HashMap<String, ToolUi>,
+    #[cfg(feature = "identity")]
+    verifier: Option<Verifier>,
 }
 
 impl AppServer<()> {
@@ -92,7 +115,12 @@ impl AppServer<()> {
         let mut capabilities = ServerCapabilities::builder().enable_tools().enable_resources().build();
         capabilities.extensions = Some([(EXTENSION_ID.to_owned(), Map::new())].into());
         let info = ServerConfig::new(capabilities).with_server_info(Implementation::new(name, version));
-        AppServerBuilder { info, templates: Vec::new() }
+        AppServerBuilder {
+            info,
+            templates: Vec::new(),
+            #[cfg(feature = "identity")]
+            verifier: None,
+        }
     }
 }
 
@@ -133,6 +161,14 @@ impl<S: Send + Sync + 'static> ServerHandler for AppServer<S> {
         let Some(ui) = self.0.ui.get(request.name.as_ref()).filter(|ui| ui.visibility.model || shows_views(&context))
         else {
             return Err(ErrorData::invalid_params("There is no such tool. tools/list names them all.", None));
+        };
+        #[cfg(feature = "identity")]
+        let context = match &self.0.verifier {
+            Some(verifier) => match verifier.identify(context).await {
+                Ok(context) => context,
+                Err(failure) => return failure.into_call_tool_result(),
+            },
+            None => context,
         };
         let response = self.0.router.call(ToolCallContext::new(&self.0.state, request, context)).await?;
         // rmcp's own result types can leave a View as the only way to read the answer.

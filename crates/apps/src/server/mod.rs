@@ -1,6 +1,8 @@
 //! The kit for app authors, on top of [`rmcp`]. The [crate's front page](crate) has a complete app.
 
 mod app;
+#[cfg(feature = "identity")]
+mod caller;
 mod correlation;
 mod error;
 mod reply;
@@ -10,6 +12,8 @@ mod tools;
 mod transport;
 
 pub use app::{AppServer, AppServerBuilder};
+#[cfg(feature = "identity")]
+pub use caller::Caller;
 pub use correlation::CorrelationId;
 pub use error::{DeclarationError, ServeError};
 pub use reply::{Failure, Reply, ToolResult};

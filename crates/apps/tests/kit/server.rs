@@ -45,31 +45,37 @@ fn with_views() -> Value {
     json!({ "extensions": { EXTENSION_ID: { "mimeTypes": [MIME_TYPE] } } })
 }
 
-struct Client(BufReader<DuplexStream>);
+pub struct Client(BufReader<DuplexStream>);
 
 impl Client {
     fn connect(template: Template) -> Self {
-        let server = AppServer::builder("test", "1").template(template).build(Tools, Tools::tool_router()).unwrap();
+        Self::to(AppServer::builder("test", "1").template(template).build(Tools, Tools::tool_router()).unwrap())
+    }
+
+    pub fn to(server: AppServer<impl Send + Sync + 'static>) -> Self {
         let (near, far) = tokio::io::duplex(64 * 1024);
         tokio::spawn(async move { server.serve(far).await.unwrap().waiting().await });
         Self(BufReader::new(near))
     }
 
     async fn session(template: Template, capabilities: Value) -> Self {
-        let mut client = Self::connect(template);
+        Self::connect(template).initialized(capabilities).await
+    }
+
+    pub async fn initialized(mut self, capabilities: Value) -> Self {
         let info = json!({ "name": "test", "version": "1" });
         let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": info });
-        let answer = client.request("initialize", hello).await;
+        let answer = self.request("initialize", hello).await;
         assert!(answer["result"]["capabilities"]["extensions"][EXTENSION_ID].is_object());
-        client.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" })).await;
-        client
+        self.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" })).await;
+        self
     }
 
     async fn send(&mut self, message: Value) {
         self.0.write_all(format!("{message}\n").as_bytes()).await.unwrap();
     }
 
-    async fn request(&mut self, method: &str, params: Value) -> Value {
+    pub async fn request(&mut self, method: &str, params: Value) -> Value {
         self.send(json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params })).await;
         let mut line = String::new();
         self.0.read_line(&mut line).await.unwrap();
