@@ -1,4 +1,4 @@
-//! A value kept in a JSON file, safe against crashes and against a second process using the same file.
+//! A value kept in a JSON file for each user, safe against crashes and against a second process using the same file.
 
 use std::{
     fs::{self, File},
@@ -7,35 +7,38 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use casement_apps::server::Failure;
+use casement_apps::server::{Caller, Failure};
+use ring::digest::{SHA256, digest};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::{sync::Mutex, task::spawn_blocking};
 
 /// The file is the only copy: every call reads it, so a repair or another process's change is seen at once.
 pub(crate) struct JsonFile<T> {
-    path: PathBuf,
+    data_dir: PathBuf,
+    name: &'static str,
     /// Queues this process's writers, so that they do not each hold a thread while waiting for the file lock.
     turn: Mutex<()>,
     value: PhantomData<T>,
 }
 
 impl<T: Default + Serialize + DeserializeOwned + Send + 'static> JsonFile<T> {
-    pub fn new(path: PathBuf) -> Self {
-        Self { path, turn: Mutex::new(()), value: PhantomData }
+    pub fn new(data_dir: PathBuf, name: &'static str) -> Self {
+        Self { data_dir, name, turn: Mutex::new(()), value: PhantomData }
     }
 
-    pub async fn read(&self) -> Result<T, Failure> {
-        let path = self.path.clone();
+    pub async fn read(&self, caller: &Caller) -> Result<T, Failure> {
+        let path = self.path(caller);
         spawn_blocking(move || load(&path)).await?
     }
 
     /// Applies `change` and returns once the result is on disk. If it fails, the file stays as it was.
     pub async fn update<R: Send + 'static>(
         &self,
+        caller: &Caller,
         change: impl FnOnce(&mut T) -> Result<R, Failure> + Send + 'static,
     ) -> Result<R, Failure> {
         let _turn = self.turn.lock().await;
-        let path = self.path.clone();
+        let path = self.path(caller);
         spawn_blocking(move || {
             let unsaved = |error| {
                 Failure::new(format!("Cannot save {}: {error}. Check the folder's space and rights.", path.display()))
@@ -47,6 +50,16 @@ impl<T: Default + Serialize + DeserializeOwned + Send + 'static> JsonFile<T> {
             Ok(outcome)
         })
         .await?
+    }
+
+    /// A user's id is hashed, since it may be long, hold slashes, or differ from another only in letter case.
+    fn path(&self, Caller(user): &Caller) -> PathBuf {
+        match user {
+            Some(user) => {
+                self.data_dir.join("users").join(hex::encode(digest(&SHA256, user.as_bytes()))).join(self.name)
+            }
+            None => self.data_dir.join(self.name),
+        }
     }
 }
 
@@ -92,8 +105,10 @@ fn folder(path: &Path) -> &Path {
 mod tests {
     use super::*;
 
+    const ANYONE: Caller = Caller(None);
+
     async fn push(file: &JsonFile<Vec<u32>>, number: u32) -> Result<(), Failure> {
-        file.update(move |numbers| {
+        file.update(&ANYONE, move |numbers| {
             numbers.push(number);
             Ok(())
         })
@@ -103,15 +118,15 @@ mod tests {
     #[tokio::test]
     async fn two_writers_lose_nothing() {
         let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("new/numbers.json");
+        let path = folder.path().join("new");
         let write = async |numbers: std::ops::Range<u32>| {
-            let file = JsonFile::new(path.clone());
+            let file = JsonFile::new(path.clone(), "numbers.json");
             for number in numbers {
                 push(&file, number).await.unwrap();
             }
         };
         tokio::join!(write(0..10), write(10..20));
-        let mut numbers: Vec<u32> = JsonFile::new(path).read().await.unwrap();
+        let mut numbers: Vec<u32> = JsonFile::new(path, "numbers.json").read(&ANYONE).await.unwrap();
         numbers.sort();
         assert_eq!(numbers, Vec::from_iter(0..20));
     }
@@ -120,7 +135,7 @@ mod tests {
     async fn a_damaged_file_is_reported_and_kept_until_it_is_repaired() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("numbers.json");
-        let file = JsonFile::new(path.clone());
+        let file = JsonFile::new(folder.path().into(), "numbers.json");
         for damaged in [&b"[1, 2"[..], b"", b"{}", b"\xff\xfe"] {
             fs::write(&path, damaged).unwrap();
             assert!(push(&file, 3).await.unwrap_err().to_string().contains("numbers.json is damaged"));
@@ -128,19 +143,19 @@ mod tests {
         }
         fs::write(&path, "\u{feff}[1,\r\n 2]\r\n").unwrap();
         push(&file, 3).await.unwrap();
-        assert_eq!(file.read().await.unwrap(), [1, 2, 3]);
+        assert_eq!(file.read(&ANYONE).await.unwrap(), [1, 2, 3]);
     }
 
     #[tokio::test]
     async fn a_change_that_fails_halfway_is_not_saved() {
         let folder = tempfile::tempdir().unwrap();
-        let file = JsonFile::new(folder.path().join("numbers.json"));
+        let file = JsonFile::new(folder.path().into(), "numbers.json");
         push(&file, 1).await.unwrap();
-        let refused = file.update(|numbers| {
+        let refused = file.update(&ANYONE, |numbers| {
             numbers.clear();
             Err::<(), _>(Failure::new("no"))
         });
         assert_eq!(refused.await, Err(Failure::new("no")));
-        assert_eq!(file.read().await.unwrap(), [1]);
+        assert_eq!(file.read(&ANYONE).await.unwrap(), [1]);
     }
 }

@@ -8,6 +8,7 @@ mod view;
 
 use std::{fmt, io, net::SocketAddr, path::PathBuf, str::FromStr};
 
+pub use casement_apps::identity::Trust;
 use casement_apps::server::{AppServer, DeclarationError, ServeError};
 use tokio::net::TcpListener;
 
@@ -75,12 +76,27 @@ pub enum Error {
     Serve(#[from] ServeError),
 }
 
-/// Runs `app` until its client closes standard input or, over HTTP, until the future is dropped.
+/// Runs `app` until its client closes standard input or, over HTTP, until the future is dropped. Everyone who calls it
+/// shares its data.
 pub async fn serve(app: App, options: Options) -> Result<(), Error> {
+    serve_trusting(app, options, None).await
+}
+
+/// Like [`serve`], but given a host, it serves only that host's users and keeps their data apart. The host must know
+/// the app by its [name](App::name).
+pub async fn serve_trusting(app: App, options: Options, host: Option<Trust>) -> Result<(), Error> {
     let Options { listen, data_dir, repository } = options;
+    let mut builder = AppServer::builder(app.name(), env!("CARGO_PKG_VERSION"));
+    match host {
+        Some(host) => builder = builder.trust(host, app.name()),
+        None if listen.is_some_and(|address| !address.ip().is_loopback()) => {
+            eprintln!("{app} has no sign-in: anyone who can reach its address can use it.");
+        }
+        None => {}
+    }
     match app {
-        App::Todo => run(app, todo::server(&data_dir)?, listen).await,
-        App::ChangeRisk => run(app, change_risk::server(&data_dir, repository)?, listen).await,
+        App::Todo => run(app, todo::server(builder, data_dir)?, listen).await,
+        App::ChangeRisk => run(app, change_risk::server(builder, data_dir, repository)?, listen).await,
     }
 }
 
@@ -89,8 +105,5 @@ async fn run(app: App, server: AppServer<impl Send + Sync + 'static>, listen: Op
     let failed = |cause| Error::Listen { address, cause };
     let listener = TcpListener::bind(address).await.map_err(failed)?;
     eprintln!("{app} is listening on http://{}/mcp", listener.local_addr().map_err(failed)?);
-    if !address.ip().is_loopback() {
-        eprintln!("It has no sign-in: anyone who can reach that address can use it.");
-    }
     Ok(server.serve_http(listener).await?)
 }

@@ -5,15 +5,12 @@ mod report;
 mod review;
 mod score;
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use casement_apps::{
     ToolUi,
     server::{
-        AppServer, CorrelationId, DeclarationError, Reply, ToolResult,
+        AppServer, AppServerBuilder, Caller, CorrelationId, DeclarationError, Reply, ToolResult,
         rmcp::{self, handler::server::wrapper::Parameters, schemars, tool, tool_router},
     },
 };
@@ -24,22 +21,24 @@ use self::{
     report::Report,
     review::{Action, Review},
 };
-use crate::{App, json_file::JsonFile, text::short_line, view};
+use crate::{json_file::JsonFile, text::short_line, view};
 
 const VIEW: &str = "ui://change-risk/report.html";
 const MAX_NOTE: usize = 500;
 
-pub(crate) fn server(data_dir: &Path, repository: PathBuf) -> Result<AppServer<ChangeRisk>, DeclarationError> {
+pub(crate) fn server(
+    builder: AppServerBuilder,
+    data_dir: PathBuf,
+    repository: PathBuf,
+) -> Result<AppServer<ChangeRisk>, DeclarationError> {
     let template = view::template(
         VIEW,
         include_str!("../../views/change-risk.html"),
         include_str!("../../views/change-risk.css"),
         include_str!("../../views/change-risk.js"),
     );
-    let app = ChangeRisk { repository, reviews: JsonFile::new(data_dir.join("change-reviews.json")) };
-    AppServer::builder(App::ChangeRisk.name(), env!("CARGO_PKG_VERSION"))
-        .template(template)
-        .build(app, ChangeRisk::tool_router())
+    let app = ChangeRisk { repository, reviews: JsonFile::new(data_dir, "change-reviews.json") };
+    builder.template(template).build(app, ChangeRisk::tool_router())
 }
 
 pub(crate) struct ChangeRisk {
@@ -77,9 +76,9 @@ impl ChangeRisk {
         annotations(read_only_hint = true, open_world_hint = false),
         meta = ToolUi::opens(VIEW).into()
     )]
-    async fn show_change_risk(&self, Parameters(change): Parameters<Change>) -> ToolResult {
+    async fn show_change_risk(&self, caller: Caller, Parameters(change): Parameters<Change>) -> ToolResult {
         let commit = Commit::read(&self.repository, &change.change_id).await?;
-        let review = self.reviews.read().await?.remove(&commit.id).unwrap_or_default();
+        let review = self.reviews.read(&caller).await?.remove(&commit.id).unwrap_or_default();
         reply(commit, review)
     }
 
@@ -89,8 +88,8 @@ impl ChangeRisk {
         annotations(read_only_hint = true, open_world_hint = false),
         meta = ToolUi::app_only().into()
     )]
-    async fn refresh_change_risk(&self, change: Parameters<Change>) -> ToolResult {
-        self.show_change_risk(change).await
+    async fn refresh_change_risk(&self, caller: Caller, change: Parameters<Change>) -> ToolResult {
+        self.show_change_risk(caller, change).await
     }
 
     /// Put a change on hold. It cannot be signed off until it is released.
@@ -99,8 +98,8 @@ impl ChangeRisk {
         annotations(destructive_hint = false, open_world_hint = false),
         meta = ToolUi::app_only().into()
     )]
-    async fn hold_change(&self, Parameters(decision): Parameters<Decision>, call: CorrelationId) -> ToolResult {
-        self.decide(Action::Hold, decision, call).await
+    async fn hold_change(&self, caller: Caller, args: Parameters<Decision>, call: CorrelationId) -> ToolResult {
+        self.decide(caller, Action::Hold, args.0, call).await
     }
 
     /// Release a change from its hold.
@@ -109,8 +108,8 @@ impl ChangeRisk {
         annotations(destructive_hint = false, open_world_hint = false),
         meta = ToolUi::app_only().into()
     )]
-    async fn release_change(&self, Parameters(decision): Parameters<Decision>, call: CorrelationId) -> ToolResult {
-        self.decide(Action::Release, decision, call).await
+    async fn release_change(&self, caller: Caller, args: Parameters<Decision>, call: CorrelationId) -> ToolResult {
+        self.decide(caller, Action::Release, args.0, call).await
     }
 
     /// Sign a change off. This is final.
@@ -119,16 +118,22 @@ impl ChangeRisk {
         annotations(destructive_hint = true, open_world_hint = false),
         meta = ToolUi::app_only().into()
     )]
-    async fn sign_off_change(&self, Parameters(decision): Parameters<Decision>, call: CorrelationId) -> ToolResult {
-        self.decide(Action::SignOff, decision, call).await
+    async fn sign_off_change(&self, caller: Caller, args: Parameters<Decision>, call: CorrelationId) -> ToolResult {
+        self.decide(caller, Action::SignOff, args.0, call).await
     }
 
     /// The View's buttons only ask. Whether the commit exists and the step is allowed is settled here, on every call.
-    async fn decide(&self, action: Action, decision: Decision, CorrelationId(call): CorrelationId) -> ToolResult {
+    async fn decide(
+        &self,
+        caller: Caller,
+        action: Action,
+        decision: Decision,
+        CorrelationId(call): CorrelationId,
+    ) -> ToolResult {
         let note = short_line("note", &decision.note, MAX_NOTE)?;
         let commit = Commit::read(&self.repository, &decision.change_id).await?;
         self.reviews
-            .update(move |reviews| {
+            .update(&caller, move |reviews| {
                 let review = reviews.entry(commit.id.clone()).or_default();
                 review.record(action, note, call)?;
                 reply(commit, review.clone())
