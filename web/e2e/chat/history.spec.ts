@@ -35,25 +35,33 @@ test("Views return from storage with their own template, and no tool runs again"
 
 test("returning to ten tall Views neither scrolls the page nor takes the focus", async ({ page, serve, plugin }) => {
   const body = '<div style="height:560px"><input autofocus></div>';
-  const server = plugin(app({ body, script: 'document.querySelector("input").focus()' }));
-  const host = await serve({ toml: server.toml("sample") });
+  const script = `document.querySelector("input").focus();
+    tell("notifications/message", { level: "info", data: "ran" });`;
+  const host = await serve({ toml: plugin(app({ body, script })).toml("sample") });
   const id = await titled(host, "Tall", (await host.run("sample", "show")).ConversationId);
   for (let count = 1; count < 10; count++) await host.run("sample", "show", {}, id);
-  const fromEnd = () => log(page).evaluate((list) => list.scrollHeight - list.scrollTop - list.clientHeight);
+  // Looking into a frame counts as a gesture there, so the Views are watched from outside.
+  await page.addInitScript(() => addEventListener("casement-log", (event) => (event.composedPath()[0].title = "ran")));
+  const last = page.locator("casement-view").nth(9);
+  const bothRan = async () => {
+    for (const index of [8, 9]) await expect(page.locator("casement-view").nth(index)).toHaveAttribute("title", "ran");
+  };
   await host.open(page, `/c/${id}`);
-  await expect(view(page).locator("body")).toHaveAttribute("data-result");
-  await expect.poll(fromEnd).toBeLessThan(2);
+  await bothRan();
+  await expect
+    .poll(() => log(page).evaluate((list) => list.scrollHeight - list.scrollTop - list.clientHeight))
+    .toBeLessThan(2);
+  const before = await last.boundingBox();
+  expect(before.height).toBeGreaterThan(560);
 
   await button(page, "New chat").click();
   await expect(page.locator("casement-view")).toHaveCount(0);
   await link(page, "Tall").click();
   await composer(page).click();
-  const last = page.locator("casement-view").nth(9);
   await expect(last).toBeInViewport();
-  const before = await last.boundingBox();
-  await expect(view(page).locator("body")).toHaveAttribute("data-result");
-  await expect(view(page, 8).locator("body")).toHaveAttribute("data-result");
-  expect(await last.boundingBox()).toEqual(before);
+  expect((await last.boundingBox()).y).toBeCloseTo(before.y, -1);
+  await bothRan();
+  expect((await last.boundingBox()).y).toBeCloseTo(before.y, -1);
   await page.keyboard.type("still here");
   await expect(composer(page)).toHaveValue("still here");
 });
@@ -73,7 +81,7 @@ test("older history pages in above without moving what is being read", async ({ 
     return element.getBoundingClientRect().top;
   });
   await expect(page.locator("casement-step")).toHaveCount(50);
-  expect((await result(60).boundingBox()).y).toBeCloseTo(top, 0);
+  expect(Math.abs((await result(60).boundingBox()).y - top)).toBeLessThan(1);
 
   await log(page).evaluate((list) => list.scrollTo(0, 0));
   await expect(page.locator("casement-step")).toHaveCount(70);

@@ -47,7 +47,7 @@ test("a tool card shows the arguments, the text and the duration, and a failure 
   await host.open(page);
   await say(page, "sums");
   await expect(page.getByText("Cannot divide by zero")).toBeVisible();
-  await button(page, /^Add up maths · [\d.]+ m?s$/).click();
+  await button(page, /^Add up · maths · [\d.]+ m?s$/).click();
   await expect(page.getByText('"a": 2,')).toBeVisible();
   await expect(page.getByText("The sum is 5")).toBeVisible();
 });

@@ -200,15 +200,15 @@ test("a fixed token that expires signs the chat out, and a new one brings it bac
   await model.script("Hello.");
   const setToken = (token: string) =>
     page.locator("casement-chat").evaluate((chat, token) => chat.setAttribute("token", token), token);
-  await show(`<casement-chat server="${host.url}" token="${await mint(host, 3600)}"></casement-chat>`);
+  await show(`<casement-chat server="${host.url}" token="${mint(host, 3600)}"></casement-chat>`);
   await say(page, "hi");
   await expect(log(page).getByText("Hello.")).toBeVisible();
   await composer(page).fill("half a thought");
-  await setToken(await mint(host, 2));
+  await setToken(mint(host, 2));
   await expect(page.getByRole("heading", { name: "You are signed out" })).toBeVisible();
   expect(await heard("error")).toMatchObject([{ code: "AuthFailure.InvalidAuthorization" }]);
 
-  await setToken(await mint(host, 3600));
+  await setToken(mint(host, 3600));
   await expect(log(page).getByText("Hello.")).toBeVisible();
   await expect(composer(page)).toHaveValue("half a thought");
 });

@@ -1,17 +1,6 @@
-import { CommonClient } from "tencentcloud-sdk-nodejs-common";
 import { test as base, type Host } from "../harness/index.js";
 
-const CREDENTIAL =
-  '[[credentials]]\nsecret_id = "test"\nsecret_key = "a-secret-key-that-only-this-test-knows"\napp_key = "test"\n';
-
-/** Mints a token as an integrator's backend does. */
-export async function mint(host: Host, ExpiresIn: number): Promise<string> {
-  const client = new CommonClient(new URL(host.url).host, "2026-05-20", {
-    credential: { secretId: "test", secretKey: "a-secret-key-that-only-this-test-knows" },
-    profile: { httpProfile: { protocol: "http://" } },
-  });
-  return (await client.request("CreateUserToken", { UserId: "ada", ExpiresIn })).Token;
-}
+export const mint = (host: Host, seconds: number) => host.cli("token", "--user", "ada", "--expires-in", `${seconds}s`);
 
 export const test = base.extend({
   /** Starts Casement and a site that it allows, whose page has the policy that docs/embedding.md gives. */
@@ -19,7 +8,7 @@ export const test = base.extend({
     await use(async ({ toml = "", allowed = true, ...options } = {}) => {
       const home = await site();
       const origins = JSON.stringify(allowed ? [home.url] : []);
-      const host = await serve({ ...options, toml: `allowed_origins = ${origins}\n${CREDENTIAL}${toml}` });
+      const host = await serve({ ...options, toml: `allowed_origins = ${origins}\n${toml}` });
       home.headers["content-security-policy"] = [
         "default-src 'none'; style-src 'self'; require-trusted-types-for 'script'; trusted-types lit-html",
         `script-src 'self' ${host.url}`,

@@ -7,8 +7,8 @@ export const appStyles = [
   dialogStyles,
   css`
     :host, .layout { height: 100%; }
-    .layout { position: relative; display: flex; --column: 800px; --gutter: 20px; }
-    .narrow { --gutter: 12px; }
+    .layout { position: relative; display: flex; --column: 800px; --gutter: 20px; --scrollbar: stable both-edges; }
+    .narrow { --gutter: 12px; --scrollbar: auto; }
     casement-pane { flex: 1; min-width: 0; }
     casement-pane > span { display: flex; }
     nav { display: flex; flex: none; flex-direction: column; width: 264px; padding-bottom: 10px; background: var(--surface); }

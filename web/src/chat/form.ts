@@ -134,7 +134,7 @@ export class ToolForm extends StyledElement {
       .required::after { content: " *" / ""; color: var(--danger); }
       .field { display: block; margin: 4px 0; }
       textarea { max-height: 240px; resize: vertical; }
-      textarea.text { field-sizing: content; }
+      textarea.text { field-sizing: content; resize: none; }
       textarea.json { font: 0.87em / 1.5 var(--mono); }
       .checkbox { display: grid; grid-template-columns: auto 1fr; align-items: center; column-gap: 8px; }
       .checkbox input { grid-area: 1 / 1; width: 16px; height: 16px; margin: 0; accent-color: var(--accent); }

@@ -10,6 +10,6 @@ export const SEARCH = "M4 11a7 7 0 1 0 14 0 7 7 0 1 0-14 0M16 16l4 4";
 export const SIDEBAR = "M6 5h12a2 2 0 0 1 2 2v10a2 2 0 0 1-2 2H6a2 2 0 0 1-2-2V7a2 2 0 0 1 2-2zM10 5v14";
 export const SLIDERS = "M4 8h9M17 8h3M4 16h3M11 16h9M13 8a2 2 0 1 0 4 0 2 2 0 1 0-4 0M7 16a2 2 0 1 0 4 0 2 2 0 1 0-4 0";
 export const SPINNER = "M12 4a8 8 0 1 1-8 8";
-export const STOP = "M8 8h8v8H8z";
+export const STOP = "M7 7h10v10H7z";
 export const TRASH = "M5 7h14M10 7V4h4v3M7 7l1 13h8l1-13";
 export const UP = "M12 19V5M6 11l6-6 6 6";

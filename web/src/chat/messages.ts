@@ -186,9 +186,10 @@ export class Messages extends StyledElement {
     markdownStyles,
     css`
       :host { position: relative; min-height: 0; }
-      .scroller { height: 100%; overflow: hidden auto; outline-offset: -2px; scrollbar-gutter: stable both-edges; }
+      .scroller { height: 100%; overflow: hidden auto; outline-offset: -2px; scrollbar-gutter: var(--scrollbar); }
       .column { max-width: var(--column); margin: 0 auto; padding: 12px var(--gutter) 8px; }
       article { display: flex; flex-direction: column; gap: 8px; padding-bottom: 14px; }
+      casement-view:has(+ .markdown) { margin-bottom: 6px; }
       .markdown.failed { color: var(--muted); }
       .question { display: flex; flex-direction: column; align-items: end; gap: 2px; }
       .question p {

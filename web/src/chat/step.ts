@@ -44,7 +44,7 @@ export class Step extends StyledElement {
     return html`
       <span class="${message.Status} ${isFinal(message.Status) ? "" : "spin"}">${icon(STATUS_ICON[message.Status])}</span>
       <span class="ellipsis name">${appOf(message) ? call.ToolName : (message.Title ?? call.ToolName)}</span>
-      <span class="ellipsis">${call.PluginId}</span>
+      <span class="ellipsis">· ${call.PluginId}</span>
       <span>· ${done && typeof call.DurationMs === "number" ? duration(call.DurationMs) : t.status[message.Status]}</span>`;
   }
 

@@ -36,6 +36,7 @@ export const common = [
     .note > .icon { margin-top: 0.17em; color: var(--warning); }
     .note > div { display: grid; flex: 1; gap: 6px; min-width: 0; }
     .note > button { margin: -5px -6px -5px 0; }
+    .note > .button { background: var(--bg); }
     .note pre { padding: 8px 10px; border-radius: 8px; background: var(--hover); }
     .error { background: color-mix(in srgb, var(--danger) 9%, var(--bg)); }
     .error > .icon { color: var(--danger); }

@@ -48,8 +48,12 @@ export class Transcript {
 
   apply(event: ServerEvent): void {
     if (event.Type === "request_ack") this.#putRecord(event.RequestAck, true);
-    else if ("Response" in event) this.#putRecord(event.Response, event.Type === "response.completed");
-    else if ("Message" in event || "MessageId" in event) {
+    else if ("Response" in event) {
+      // A start may be heard twice, and an end may belong to a record on a page that has not been read.
+      const known = this.#pageOf.has(event.Response.RecordId);
+      if (known === (event.Type === "response.created")) return;
+      this.#putRecord(event.Response, event.Type === "response.completed");
+    } else if ("Message" in event || "MessageId" in event) {
       const entry = this.get("Message" in event ? event.Message.RecordId : event.RecordId);
       if (!entry) return;
       const changed = entry.Messages.map((message) => applyEvent(message, event));

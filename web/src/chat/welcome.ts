@@ -31,9 +31,9 @@ export function welcome({ session, plugins }: Catalog, launcher: unknown, t: Str
 }
 
 export const welcomeStyles = css`
-  .welcome { overflow-y: auto; scrollbar-gutter: stable both-edges; }
-  .welcome > div { display: grid; grid-template-columns: minmax(0, 1fr); gap: 10px; max-width: var(--column); margin: 0 auto; padding: 12vh var(--gutter) 20px; }
-  .welcome h2 { font-size: 1.75em; line-height: 1.2; letter-spacing: -0.02em; }
+  .welcome { overflow-y: auto; scrollbar-gutter: var(--scrollbar); }
+  .welcome > div { display: grid; grid-template-columns: minmax(0, 1fr); gap: 10px; max-width: var(--column); margin: 0 auto; padding: min(12vh, 10vw) var(--gutter) 20px; }
+  .welcome h2 { font-size: min(1.75em, 5.8vw); line-height: 1.2; letter-spacing: -0.02em; }
   .lead { margin: -4px 0 10px; }
   .note strong { font-weight: 600; }
 `;

@@ -56,10 +56,13 @@ export class Client {
 
   /** Runs an action: over the socket if it is open, and otherwise over HTTP. Rejects with a `CasementError`. */
   async call<A extends Action>(action: A, request: Request<A>): Promise<Reply<A>> {
-    const overSocket = this.#socket.connected || SOCKET_ONLY.includes(action);
-    const reply = await (overSocket ? this.#emit(action, request) : this.#post(action, request));
-    if (reply.Error) throw new CasementError(reply.Error.Code, reply.Error.Message);
-    return reply as Reply<A>;
+    if (this.#socket.connected || SOCKET_ONLY.includes(action)) return (await this.#emit(action, request)) as Reply<A>;
+    return this.#answered((await this.#post(`/api/${action}`, request)).json());
+  }
+
+  /** Streams the audit log as a file. Admins only. */
+  exportAudit(request: Schema<"ExportAuditRequest">): Promise<Response> {
+    return this.#post("/audit/export", request);
   }
 
   /** Hears every event on the socket, until the returned function is called. */
@@ -109,13 +112,14 @@ export class Client {
       Incremental: true,
       ThreadId: threadId,
     };
-    this.#socket.emit("request", { Type: "request", Request: request });
-    await this.#until((event) => {
-      if (event.Type === "error" && event.Error.RequestId === request.RequestId) {
-        throw new CasementError("FailedOperation", event.Error.Message);
-      }
-      return event.Type === "request_ack" && event.RequestId === request.RequestId;
-    });
+    // The reply tells of a refusal. Waiting for the event too means that followers have the record by then.
+    await Promise.all([
+      this.#until((event) => {
+        const answer = event.Type === "error" ? event.Error : event;
+        return "RequestId" in answer && answer.RequestId === request.RequestId;
+      }),
+      this.#emit("request", { Type: "request", Request: request }),
+    ]);
   }
 
   #createSocket(): Socket {
@@ -178,31 +182,32 @@ export class Client {
     this.#subscribing.set(conversationId, subscribed);
   }
 
-  async #emit(action: Action, request: unknown): Promise<Partial<Schema<"Failure">>> {
+  async #emit(action: string, request: unknown): Promise<unknown> {
     const release = this.listen(() => {});
     try {
       if (!this.#socket.connected) await this.#online();
-      return await this.#socket.emitWithAck(action, request).catch(() => Promise.reject(this.failure));
+      return checked(await this.#answered(this.#socket.emitWithAck(action, request)));
     } finally {
       release();
     }
   }
 
-  async #post(action: Action, request: unknown, retried = false): Promise<Partial<Schema<"Failure">>> {
+  async #post(path: string, request: unknown, retried = false): Promise<Response> {
     const token = this.#tokens.get();
     const headers = { authorization: `Bearer ${await token}`, "content-type": "application/json" };
-    const reply = await fetch(`${this.server}/api/${action}`, {
-      method: "POST",
-      headers,
-      body: JSON.stringify(request),
-    })
-      .then((response) => response.json())
-      .catch(() => Promise.reject(this.failure));
-    if (reply.Error?.Code.startsWith("AuthFailure")) {
-      if (!retried && (await this.#tokens.replace(token))) return this.#post(action, request, true);
+    const response = await this.#answered(
+      fetch(this.server + path, { method: "POST", headers, body: JSON.stringify(request) }),
+    );
+    if (response.status === 401) {
+      if (!retried && (await this.#tokens.replace(token))) return this.#post(path, request, true);
       this.#setState("unauthorized");
     }
-    return reply;
+    if (!response.ok) checked(await this.#answered(response.json()));
+    return response;
+  }
+
+  #answered<Value>(answer: Promise<Value>): Promise<Value> {
+    return answer.catch(() => Promise.reject(this.failure));
   }
 
   async #online(): Promise<void> {
@@ -210,17 +215,13 @@ export class Client {
     if (!this.#socket.connected) await this.#until((event) => event.Type === "connection" && event.State === "online");
   }
 
-  /** Waits for an event that passes `test`. Rejects if `test` throws or the connection fails first. */
+  /** Waits for an event that passes `test`. Rejects if the connection fails first. */
   #until(test: (event: ClientEvent) => boolean): Promise<void> {
     let stop: () => void;
     return new Promise<void>((resolve, reject) => {
       stop = this.listen((event) => {
-        try {
-          if (test(event)) resolve();
-          else if (event.Type === "connection") reject(this.failure);
-        } catch (error) {
-          reject(error);
-        }
+        if (test(event)) resolve();
+        else if (event.Type === "connection") reject(this.failure);
       });
     }).finally(() => stop());
   }
@@ -250,6 +251,11 @@ export class Client {
   #dispatch(event: ClientEvent): void {
     for (const listener of [...this.#listeners]) if (this.#listeners.has(listener)) listener(event);
   }
+}
+
+function checked(answer: Partial<Schema<"Failure">>): unknown {
+  if (answer.Error) throw new CasementError(answer.Error.Code, answer.Error.Message);
+  return answer;
 }
 
 function baseUrl(server: string): string {

@@ -14,7 +14,7 @@ type Approval = Schema<"Approval">;
 /** How long a prompt must stand untouched before it can be approved. */
 const ARMING_MS = 700;
 
-const text = translations(
+export const approvalText = translations(
   {
     title: (tool: string) => `Allow “${tool}”?`,
     model: "Asked by the model",
@@ -166,19 +166,19 @@ export class Approvals extends StyledElement {
   protected override render() {
     const approval = this.pending[0];
     if (!approval) return nothing;
-    const t = text(this.locale);
+    const t = approvalText(this.locale);
     const approve = (label: string, look: string, always?: boolean) =>
       html`<button class="button ${look}" ?disabled=${!this.armed} @click=${() => this.#decide(approval, "approve", always)}>${label}</button>`;
     return html`
       <section role="alertdialog" aria-labelledby="title" aria-describedby="why" tabindex="-1"
         popover=${this.floating ? "manual" : nothing} @pointerdown=${this.#onPointerDown}>
-        <header role="alert">
+        <div class="head" role="alert">
           ${icon(SHIELD)}
           <div>
             <strong id="title">${t.title(approval.Title)}</strong>
             <div class="muted">${t[approval.Origin]} · <code>${approval.PluginId} / ${approval.ToolName}</code></div>
           </div>
-        </header>
+        </div>
         <p id="why">${t[approval.Reason]} ${approval.SecondPerson ? html`<strong>${t.secondPerson}</strong>` : nothing}</p>
         ${clipped(approval.Arguments, indentJson, this.locale)}
         ${this.error ? html`<p role="alert" class="error">${this.error}</p>` : nothing}
@@ -210,8 +210,8 @@ export class Approvals extends StyledElement {
         overflow-wrap: anywhere;
       }
       [popover] { inset: auto 12px 16px; width: auto; max-width: 560px; margin: 0 auto; box-shadow: var(--shadow); }
-      header { display: flex; gap: 10px; }
-      header .icon { margin-top: 2px; color: var(--warning); font-size: 1.3em; }
+      .head { display: flex; gap: 10px; }
+      .head .icon { margin-top: 2px; color: var(--warning); font-size: 1.3em; }
       #title { font-size: 1.08em; }
       p { margin: 0; }
       pre { max-height: min(180px, 22vh); padding: 8px 12px; overflow: auto; border-radius: 8px; background: var(--surface); }
