@@ -20,7 +20,7 @@ use tokio_util::sync::DropGuard;
 
 use crate::catalog::Catalog;
 use crate::error::{Fault, METHOD_NOT_FOUND};
-use crate::settings::Context;
+use crate::settings::{Context, Greeting};
 use crate::slot::Backoff;
 use crate::wire::{self, Line, Request, Wire};
 
@@ -48,7 +48,11 @@ pub(crate) struct Connection {
 impl Connection {
     /// Remembers the probe that worked, so that the next connection starts there.
     pub async fn open(context: &Arc<Context>, catalog: &Arc<Catalog>, user: &str) -> Result<Self, Fault> {
-        let mut attempt = *context.probe.lock();
+        let mut attempt = match &context.greeting.revision {
+            Some(revision) if revision == wire::MODERN.as_str() => Probe::Patient,
+            Some(_) => Probe::Skip,
+            None => *context.probe.lock(),
+        };
         loop {
             let line = Line::new(context.clone(), catalog.clone());
             let fault = match Self::shake_hands(&line, user, attempt).await {
@@ -79,10 +83,11 @@ impl Connection {
             Probe::Patient => ClientLifecycleMode::Discover { preferred_versions: modern_versions() },
             Probe::Skip => ClientLifecycleMode::Initialize,
         };
-        let client = timeout(timing.connect, Handler.serve_with_lifecycle(wire, lifecycle))
-            .await
-            .map_err(|_| Fault::Handshake(format!("no answer came within {:?}", timing.connect)))?
-            .map_err(|error| handshake_fault(error, line))?;
+        let client =
+            timeout(timing.connect, Handler(line.context.greeting.clone()).serve_with_lifecycle(wire, lifecycle))
+                .await
+                .map_err(|_| Fault::Handshake(format!("no answer came within {:?}", timing.connect)))?
+                .map_err(|error| handshake_fault(error, line))?;
         let server = client.peer_info().expect("a handshake records the server");
         Ok(Self {
             server_name: server.server_info.as_ref().map(|info| info.name.clone()).filter(|name| !name.is_empty()),
@@ -207,13 +212,19 @@ impl Drop for OpenRequest<'_> {
     }
 }
 
-struct Handler;
+struct Handler(Greeting);
 
 impl ClientHandler for Handler {
     fn get_info(&self) -> ClientConfig {
+        let Greeting { plain, revision } = &self.0;
+        let revision = revision.as_deref().filter(|revision| *revision != wire::MODERN.as_str());
+        let mut capabilities = json!({});
+        if !plain {
+            capabilities["extensions"] = json!({ EXTENSION_ID: { "mimeTypes": [MIME_TYPE] } });
+        }
         let config: Value = json!({
-            "protocolVersion": ProtocolVersion::LATEST_WITH_INITIALIZE,
-            "capabilities": { "extensions": { EXTENSION_ID: { "mimeTypes": [MIME_TYPE] } } },
+            "protocolVersion": revision.unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE.as_str()),
+            "capabilities": capabilities,
             "clientInfo": { "name": "casement", "version": env!("CARGO_PKG_VERSION") },
         });
         serde_json::from_value(config).expect("the literal is a valid client configuration")

@@ -27,6 +27,8 @@ pub struct Status {
     pub state: State,
     pub server_name: Option<String>,
     pub protocol_version: Option<String>,
+    /// The revisions that it named in answer to `server/discover`.
+    pub claimed_versions: Vec<String>,
     /// Why it failed or is reconnecting.
     pub error: Option<String>,
     /// The last lines of stderr, and of anything on stdout that was not MCP.

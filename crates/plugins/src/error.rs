@@ -25,6 +25,8 @@ pub enum Error {
         "Plugin \"{plugin}\" sent a result over the result size limit of {limit} bytes. Ask for less, or raise the limit."
     )]
     TooLarge { plugin: String, limit: usize },
+    #[error("Plugin \"{plugin}\" {}", Fault::InputRequired)]
+    InputRequired { plugin: String },
     /// The request may have run, but gave no usable result.
     #[error("Plugin \"{plugin}\" {reason}")]
     Failed { plugin: String, reason: String },
@@ -86,6 +88,7 @@ impl Context {
         match fault {
             Fault::Rpc { code, message } => Error::Rpc { plugin, code, message: self.diagnostics.redact(&message) },
             Fault::Timeout(after) => Error::Timeout { plugin, after },
+            Fault::InputRequired => Error::InputRequired { plugin },
             Fault::TooLarge => Error::TooLarge { plugin, limit: self.limits.result_bytes },
             Fault::Unreachable { .. } | Fault::Forgotten(_) => self.unavailable(&fault),
             _ => Error::Failed { plugin, reason: self.diagnostics.redact(&fault.to_string()) },

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::de::DeserializeOwned;
 
 /// Parses `text`, reading half of a surrogate pair (a JavaScript string cut mid-emoji) as U+FFFD.
-pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+pub fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     serde_json::from_str(text).or_else(|_| serde_json::from_str(&without_lone_surrogates(text)))
 }
 
@@ -93,7 +93,7 @@ impl Outline {
 }
 
 /// `text` cut to `chars` characters, for a message.
-pub(crate) fn shorten(text: &str, chars: usize) -> String {
+pub fn shorten(text: &str, chars: usize) -> String {
     match text.char_indices().nth(chars) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),

@@ -27,8 +27,9 @@ use tokio_util::task::TaskTracker;
 pub use diagnostics::{Change, ChangeKind, State, Status};
 pub use error::Error;
 pub use import::{ImportError, Imported, import_mcp_servers};
+pub use json::{parse as parse_json, shorten};
 pub use plugin::Plugin;
-pub use settings::{Limits, Timing};
+pub use settings::{Greeting, Limits, Timing};
 pub use spec::{PluginSpec, SpecError, Transport};
 pub use tool::{Tool, ToolList};
 
@@ -50,6 +51,10 @@ impl Plugins {
     }
 
     pub fn start_with(specs: Vec<PluginSpec>, limits: Limits, timing: Timing) -> Self {
+        Self::start_as(specs, limits, timing, Greeting::default())
+    }
+
+    pub fn start_as(specs: Vec<PluginSpec>, limits: Limits, timing: Timing, greeting: Greeting) -> Self {
         let changes = broadcast::Sender::new(256);
         let (stop, tasks) = (CancellationToken::new(), TaskTracker::new());
         let start = |spec| {
@@ -58,6 +63,7 @@ impl Plugins {
                 spec,
                 limits,
                 timing,
+                greeting: greeting.clone(),
                 http: Default::default(),
                 probe: Default::default(),
                 stop: stop.child_token(),

@@ -101,6 +101,17 @@ impl Plugin {
         self.cached(user, &Request::list("resources/templates/list", cursor)).await
     }
 
+    /// Any request that changes nothing, past every cache.
+    pub async fn request(
+        &self,
+        user: &str,
+        method: &'static str,
+        params: Map<String, Value>,
+    ) -> Result<Arc<str>, Error> {
+        let request = &Request::other(method, params);
+        self.attempt(user, Repeat::Safe, |_, connection| async move { self.send(&connection, request).await }).await
+    }
+
     /// The `_meta` of the `resources/list` entry for `uri`, if there is one.
     pub async fn listed_resource_meta(&self, user: &str, uri: &str) -> Option<Value> {
         #[derive(Deserialize)]

@@ -59,11 +59,21 @@ impl Default for Timing {
     }
 }
 
+/// How Casement introduces itself, for a check that plays another kind of client.
+#[derive(Clone, Debug, Default)]
+pub struct Greeting {
+    /// Leaves out the MCP Apps extension.
+    pub plain: bool,
+    /// Asks for this revision alone. An older server may still answer with another.
+    pub revision: Option<String>,
+}
+
 /// What all of one plugin's connections share.
 pub(crate) struct Context {
     pub spec: PluginSpec,
     pub limits: Limits,
     pub timing: Timing,
+    pub greeting: Greeting,
     pub diagnostics: Diagnostics,
     /// One connection pool for all sessions.
     pub http: OnceLock<Result<reqwest::Client, Fault>>,

@@ -27,6 +27,12 @@ pub(super) fn discovered(raw: &str) -> Option<ServerResult> {
     serde_json::from_value(reduced).ok().map(ServerResult::DiscoverResult)
 }
 
+pub(super) fn claimed_versions(raw: &str) -> Vec<String> {
+    let result: Value = json::parse(raw).unwrap_or_default();
+    let versions = result["supportedVersions"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    versions.take(20).map(|version| shorten(version, 40)).collect()
+}
+
 pub(super) fn initialized(raw: &str) -> Result<(ProtocolVersion, ServerResult), Fault> {
     let result: Value = json::parse(raw).unwrap_or_default();
     let reduced = json!({

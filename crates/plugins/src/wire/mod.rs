@@ -170,6 +170,11 @@ impl Wire {
             return None;
         }
         let awaits = |awaited: &RequestId| id.as_ref().is_none_or(|id| id == awaited);
+        if let (Step::Discover(id), Ok(raw)) = (&self.step, &answer)
+            && awaits(id)
+        {
+            self.line.context.diagnostics.update(|status| status.claimed_versions = handshake::claimed_versions(raw));
+        }
         let (id, (version, result)) = match &self.step {
             Step::None => return Some(opaque(id?, answer)),
             Step::Discover(id) if awaits(id) => match answer.ok().and_then(|raw| handshake::discovered(&raw)) {

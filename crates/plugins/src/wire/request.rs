@@ -28,6 +28,10 @@ impl Request {
         Arc::new(Self { correlation_id: Some(correlation_id.to_owned()), ..request })
     }
 
+    pub fn other(method: &'static str, params: Map<String, Value>) -> Arc<Self> {
+        Arc::new(Self { params, ..Self::new(method, []) })
+    }
+
     pub fn read(uri: &str) -> Arc<Self> {
         Arc::new(Self::new("resources/read", [("uri", uri.into())]))
     }
