@@ -189,7 +189,9 @@ test("first commits, merges, renames, tags and subfolders are read as git shows 
 });
 
 test("what cannot be scored is answered in plain words", async ({ connect, repository, folder }) => {
-  const { call } = await connect("change-risk");
+  const { client, call } = await connect("change-risk");
+  const show = (await client.listTools()).tools.find((tool) => tool.name === "show_change_risk");
+  expect(show.inputSchema.properties.changeId.examples).toEqual(["HEAD"]);
   for (const [args, words] of [
     [{ changeId: "no-such-branch" }, "no commit called no-such-branch"],
     [{ changeId: "f".repeat(40) }, "no commit called"],

@@ -52,7 +52,7 @@ pub(crate) struct ChangeRisk {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Change {
     /// A git revision: a commit id, a branch, a tag, or HEAD for the latest commit.
-    #[schemars(title = "Revision", length(min = 1, max = git::MAX_REVISION))]
+    #[schemars(title = "Revision", example = &"HEAD", length(min = 1, max = git::MAX_REVISION))]
     change_id: String,
 }
 
