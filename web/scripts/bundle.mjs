@@ -8,7 +8,8 @@ const read = (file) => fs.readFile(file.path, "utf8");
 
 /** esbuild leaves template literals alone, so the styles and the indentation inside them are squeezed here. */
 function squeeze(source) {
-  const minify = (css) => esbuild.transformSync(css, { loader: "css", minify: true, target }).code.trim();
+  const minify = (css) =>
+    esbuild.transformSync(css, { loader: "css", minify: true, target }).code.trim().replaceAll("\\", "\\\\");
   return source.replace(/\bcss`([^`$\\]*)`/g, (_, css) => `css\`${minify(css)}\``).replace(/\n +/g, "\n");
 }
 

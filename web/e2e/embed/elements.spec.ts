@@ -89,7 +89,8 @@ test("a page hears a View's log, size, message and approval, and may take the la
   ]) {
     await show(
       element,
-      `for (const name of ["message", "approval"]) addEventListener("casement-" + name, (event) => event.preventDefault());`,
+      `sessionStorage.clear();
+      for (const name of ["message", "approval"]) addEventListener("casement-" + name, (event) => event.preventDefault());`,
     );
     await view(page).getByRole("button").click();
     await expect.poll(() => heard("approval")).toHaveLength(1);
@@ -159,18 +160,23 @@ test("a token that expires in the middle of a turn is replaced, and nothing is l
 }) => {
   const { host, home, show, heard } = await embedding({ model });
   const minted = () => home.requests.filter((path) => path === "/token").length;
-  let lifetime = 4;
-  home.files["/token"] = () => mint(host, lifetime);
+  home.files["/token"] = () => mint(host, minted() === 1 ? 3 : 3600);
   await model.script([{ text: "Before " }, { gate: "g" }, { text: "and after." }]);
+  // The turn starts elsewhere, so that the first token may expire at any moment.
+  const { ConversationId } = await host.api("CreateConversation");
+  const turn = await fetch(`${host.url}/adp/v2/chat`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${host.token()}`, "content-type": "application/json" },
+    body: JSON.stringify({ ConversationId, Contents: [{ Type: "text", Text: "go" }] }),
+  });
   await show(
-    `<casement-chat server="${host.url}"></casement-chat>`,
+    `<casement-chat server="${host.url}" conversation-id="${ConversationId}"></casement-chat>`,
     `document.querySelector("casement-chat").token = async () => (await fetch("/token")).text();`,
   );
-  await say(page, "go");
   await expect(log(page).getByText("Before")).toBeVisible();
-  lifetime = 3600;
-  await expect.poll(minted).toBeGreaterThan(1);
+  await expect.poll(minted).toBe(2);
   await model.release("g");
+  await turn.text();
   await expect(log(page).locator(".markdown")).toHaveText(["Before and after."]);
   expect(await heard("error")).toEqual([]);
 });

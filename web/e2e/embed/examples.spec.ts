@@ -49,12 +49,16 @@ test("the React example runs its own agent under Casement's policy", async ({ pa
     await button(page, "Send").click();
   }
 
-  await model.script(
-    [call("todo__show_todos")],
-    "There they are.",
-    [call("todo__delete_todo", { id: 1 })],
-    "Left alone.",
-  );
+  // Written out, because the scripted model would give this call the id that it gave the first.
+  const deletionCall = {
+    index: 0,
+    id: "second",
+    type: "function",
+    function: { name: "todo__delete_todo", arguments: '{"id":1}' },
+  };
+  const choice = { index: 0, delta: { role: "assistant", tool_calls: [deletionCall] }, finish_reason: "tool_calls" };
+  const deletion = { status: 200, body: `data: ${JSON.stringify({ id: "1", choices: [choice] })}\n\ndata: [DONE]\n\n` };
+  await model.script([call("todo__show_todos")], "There they are.", deletion, "Left alone.");
   await page.goto(`http://localhost:${PORT}`);
   await ask("what are my todos?");
   await expect(page.getByText("There they are.")).toBeVisible();
@@ -79,7 +83,7 @@ test("the packed npm package is typed, bundles, and runs in a new project", asyn
   const host = await serve({ args: ["--demo"], toml: `allowed_origins = ["${home.url}"]` });
   const connection = JSON.stringify({ server: host.url, token: host.token() });
   write("package.json", '{"type":"module"}');
-  const tarball = npm(WEB, "pack", "--pack-destination", project).trim().split("\n").at(-1);
+  const tarball = npm(WEB, "run", "package", "--", "--pack-destination", project).trim().split("\n").at(-1);
   npm(project, "install", `./${tarball}`, "react@19", "react-dom@19", "@types/react@19", "@types/react-dom@19");
 
   write(

@@ -56,8 +56,14 @@ export class Client {
 
   /** Runs an action: over the socket if it is open, and otherwise over HTTP. Rejects with a `CasementError`. */
   async call<A extends Action>(action: A, request: Request<A>): Promise<Reply<A>> {
-    if (this.#socket.connected || SOCKET_ONLY.includes(action)) return (await this.#emit(action, request)) as Reply<A>;
-    return this.#answered((await this.#post(`/api/${action}`, request)).json());
+    const overHttp = async () => this.#answered((await this.#post(`/api/${action}`, request)).json());
+    if (SOCKET_ONLY.includes(action)) return this.#emit(action, request);
+    if (!this.#socket.connected) return overHttp();
+    return this.#emit<Reply<A>>(action, request).catch((error: CasementError) => {
+      // The socket closes when its token expires. What only reads, or was never run, can be asked again.
+      if (error.isAuthFailure || (error.code === "Unreachable" && action.startsWith("Describe"))) return overHttp();
+      throw error;
+    });
   }
 
   /** Streams the audit log as a file. Admins only. */
@@ -182,11 +188,11 @@ export class Client {
     this.#subscribing.set(conversationId, subscribed);
   }
 
-  async #emit(action: string, request: unknown): Promise<unknown> {
+  async #emit<Answer>(action: string, request: unknown): Promise<Answer> {
     const release = this.listen(() => {});
     try {
       if (!this.#socket.connected) await this.#online();
-      return checked(await this.#answered(this.#socket.emitWithAck(action, request)));
+      return checked(await this.#answered(this.#socket.emitWithAck(action, request))) as Answer;
     } finally {
       release();
     }

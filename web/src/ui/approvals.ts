@@ -6,13 +6,13 @@ import { define, StyledElement } from "./element.js";
 import { raise } from "./events.js";
 import { translations } from "./i18n.js";
 import { icon, SHIELD } from "./icons.js";
-import { indentJson } from "./json.js";
+import { indentJson, revealInvisible } from "./json.js";
 import { base } from "./styles.js";
 
 type Approval = Schema<"Approval">;
 
 /** How long a prompt must stand untouched before it can be approved. */
-const ARMING_MS = 700;
+export const ARMING_MS = 700;
 
 export const approvalText = translations(
   {
@@ -175,7 +175,7 @@ export class Approvals extends StyledElement {
         <div class="head" role="alert">
           ${icon(SHIELD)}
           <div>
-            <strong id="title">${t.title(approval.Title)}</strong>
+            <strong id="title">${t.title(revealInvisible(approval.Title))}</strong>
             <div class="muted">${t[approval.Origin]} · <code>${approval.PluginId} / ${approval.ToolName}</code></div>
           </div>
         </div>

@@ -4,6 +4,8 @@ const INVISIBLE = /[\p{Bidi_Control}\u200b\u2060\ufeff\u{e0000}-\u{e007f}]/gu;
 const escaped = (character: string) =>
   character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
+export const revealInvisible = (text: string): string => text.replace(INVISIBLE, escaped);
+
 /**
  * Indents JSON text without parsing it, so that a person reads exactly what is sent: large numbers keep their digits,
  * repeated keys stay, and unfinished text is shown as far as it goes.
@@ -21,5 +23,5 @@ export function indentJson(json: string): string {
     if (token === "}" || token === "]") return newLine() + token;
     return token === ":" ? ": " : token.replace(/\s/g, "");
   });
-  return indented.replace(INVISIBLE, escaped);
+  return revealInvisible(indented);
 }
