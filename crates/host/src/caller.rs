@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use casement_protocol::{ErrorCode, User};
 
-use crate::{Link, Result};
+use crate::{Link, PluginPolicy, Result};
 
 /// Who is asking, as authentication established it.
 #[derive(Clone)]
@@ -11,6 +11,7 @@ pub struct Caller {
     pub admin: bool,
     /// May decide other people's calls that need a second person.
     pub approver: bool,
+    pub groups: Arc<[String]>,
     /// The socket that the request came over.
     pub link: Option<Arc<Link>>,
 }
@@ -23,9 +24,44 @@ pub enum Subject {
     Backend { tenant: Arc<str>, user: Option<User> },
 }
 
+/// A user as plugins are opened or closed to them.
+#[derive(Clone)]
+pub(crate) struct Member {
+    pub user: User,
+    /// `None` is a member of every group.
+    groups: Option<Arc<[String]>>,
+}
+
+impl Member {
+    /// Casement itself, when it asks a plugin on nobody's behalf. No real user has this key.
+    pub fn nobody() -> Self {
+        Self { user: User::from_key(":casement"), groups: None }
+    }
+
+    pub fn may_use(&self, policy: &PluginPolicy) -> bool {
+        let both = self.groups.as_ref().zip(policy.groups.as_ref());
+        both.is_none_or(|(own, admitted)| own.iter().any(|group| admitted.contains(group)))
+    }
+}
+
 impl Caller {
+    pub(crate) fn member(&self) -> Member {
+        self.member_as(&User::from_key(&self.name()))
+    }
+
+    /// For an owner whom this caller acts for.
+    pub(crate) fn member_as(&self, owner: &User) -> Member {
+        Member { user: owner.clone(), groups: Some(self.groups.clone()) }
+    }
+
+    /// An admin may look at every plugin, though not use it.
+    pub(crate) fn onlooker(&self) -> Member {
+        let member = self.member();
+        Member { groups: member.groups.filter(|_| !self.admin), ..member }
+    }
+
     pub fn new(subject: Subject) -> Self {
-        Self { subject, admin: false, approver: false, link: None }
+        Self { subject, admin: false, approver: false, groups: Arc::default(), link: None }
     }
 
     pub fn user(&self) -> Result<&User> {

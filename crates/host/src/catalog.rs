@@ -7,13 +7,10 @@ use casement_protocol::*;
 use futures::future::join_all;
 
 use crate::{
-    Caller, Host, Result,
+    Caller, Host, Member, Result,
     door::{Rights, Verdict},
     plugin_failure,
 };
-
-/// Stands for the user when a plugin is asked on nobody's behalf. No real user has this key.
-pub(crate) const NOBODY: &str = ":casement";
 
 /// A tool as this host lets it be used.
 #[derive(Clone)]
@@ -71,8 +68,8 @@ impl Listed {
 
 impl Host {
     /// One plugin's tools, or only the one with this name.
-    pub(crate) async fn tools_of(&self, plugin_id: &str, user: &str, name: Option<&str>) -> Result<Vec<Listed>> {
-        let tools = self.plugin(plugin_id)?.tools(user).await.map_err(plugin_failure)?;
+    pub(crate) async fn tools_of(&self, plugin_id: &str, member: &Member, name: Option<&str>) -> Result<Vec<Listed>> {
+        let tools = self.plugin_for(plugin_id, member)?.tools(member.user.key()).await.map_err(plugin_failure)?;
         let reviewed = self.review.reviewed_tools(plugin_id).await?;
         let policy = self.config.plugins.of(plugin_id);
         let list = |tool: &Arc<Tool>| Listed {
@@ -87,8 +84,9 @@ impl Host {
     }
 
     /// The tools of every plugin that is up.
-    pub(crate) async fn all_tools(&self, user: &str) -> Vec<Listed> {
-        let lists = join_all(self.plugins.iter().map(|plugin| self.tools_of(plugin.id(), user, None))).await;
+    pub(crate) async fn all_tools(&self, member: &Member) -> Vec<Listed> {
+        let lists =
+            join_all(self.plugins_for(member).into_iter().map(|plugin| self.tools_of(plugin.id(), member, None))).await;
         lists.into_iter().flatten().flatten().collect()
     }
 
@@ -101,7 +99,7 @@ impl Host {
     }
 
     async fn list_tools(&self, caller: &Caller, wanted: impl Fn(&&Listed) -> bool) -> DescribeToolListReply {
-        let tools = self.all_tools(&caller.name()).await;
+        let tools = self.all_tools(&caller.member()).await;
         DescribeToolListReply { tool_list: tools.iter().filter(wanted).map(Listed::describe).collect() }
     }
 
@@ -110,8 +108,8 @@ impl Host {
         caller: &Caller,
         request: DescribePluginRequest,
     ) -> Result<DescribePluginReply> {
-        let plugin = self.plugin(&request.plugin_id)?;
-        let tools = self.tools_of(plugin.id(), &caller.name(), None).await.unwrap_or_default();
+        let plugin = self.plugin_for(&request.plugin_id, &caller.onlooker())?;
+        let tools = self.tools_of(plugin.id(), &caller.onlooker(), None).await.unwrap_or_default();
         let head = self.plugin_head(caller, plugin, &tools);
         Ok(DescribePluginReply {
             plugin: Plugin { head, tool_list: tools.iter().map(Listed::describe_for_operator).collect() },
@@ -128,7 +126,7 @@ impl Host {
             let name = plugin.status().server_name.unwrap_or_default();
             [plugin.id(), &name].iter().any(|text| text.to_lowercase().contains(&query))
         };
-        let plugins: Vec<_> = self.plugins.iter().filter(matches).collect();
+        let plugins: Vec<_> = self.plugins_for(&caller.onlooker()).into_iter().filter(matches).collect();
         let size = request.page_size.filter(|&size| size > 0).unwrap_or(usize::MAX);
         let page = plugins.iter().skip(request.page_number.unwrap_or(0).saturating_mul(size)).take(size);
         let summaries: Vec<_> = page.map(|plugin| self.summarize_plugin(caller, plugin)).collect();
@@ -138,7 +136,7 @@ impl Host {
     async fn summarize_plugin(&self, caller: &Caller, plugin: &casement_plugins::Plugin) -> PluginSummary {
         // A list of states must not wait for a plugin that is still connecting.
         let tools = match plugin.status().state {
-            State::Ready => self.tools_of(plugin.id(), &caller.name(), None).await.unwrap_or_default(),
+            State::Ready => self.tools_of(plugin.id(), &caller.onlooker(), None).await.unwrap_or_default(),
             _ => vec![],
         };
         let tool_list = tools.iter().map(|listed| ToolSummary { tool_id: listed.tool.name.clone() }).collect();

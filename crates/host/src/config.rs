@@ -1,12 +1,16 @@
 //! What an operator decides.
 
-use std::{collections::HashMap, sync::LazyLock, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 use casement_apps::{Ceiling, Permission, Source};
 use casement_protocol::ErrorCode;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use crate::Result;
+use crate::{Lock, Result};
 
 pub struct HostConfig {
     pub limits: Limits,
@@ -17,7 +21,7 @@ pub struct HostConfig {
     pub system_prompt: Option<String>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     /// 0 is no limit.
@@ -107,6 +111,10 @@ pub struct PluginPolicy {
     pub approval: ApprovalRule,
     pub tool_approvals: HashMap<String, ApprovalRule>,
     pub templates: TemplateMode,
+    /// Versions that passed the release gate, which count as approved.
+    pub lock: Option<Arc<Lock>>,
+    /// Only members of these groups may use the plugin.
+    pub groups: Option<Vec<String>>,
     pub views_off: bool,
     pub strict_csp: bool,
     pub view_origin: ViewOrigin,

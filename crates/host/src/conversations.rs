@@ -23,6 +23,7 @@ impl Host {
     }
 
     pub async fn create_conversation(&self, caller: &Caller) -> Result<ConversationRef> {
+        self.rates.check(caller.user()?, None)?;
         let conversation_id = ConversationId::generate();
         self.store.create_conversation(&conversation_id, caller.user()?).await?;
         self.announce_conversation(&self.conversation(caller, &conversation_id).await?);
@@ -96,7 +97,8 @@ impl Host {
             }
             None => None,
         };
-        let read = async |span, limit| self.page_of_records(&conversation.id, span, limit).await;
+        let with_results = request.omit_tool_results != Some(true);
+        let read = async |span, limit| self.page_of_records(&conversation.id, span, limit, with_results).await;
         let (records, has_more_before, has_more_after) = match (anchor, direction) {
             (None, _) => read(Span::Before(i64::MAX), limit).await.map(|(records, more)| (records, more, false))?,
             (Some(anchor), 0 | 1) => {
@@ -111,7 +113,7 @@ impl Host {
                 (older.into_iter().chain([anchor]).chain(newer).collect(), more_before, more_after)
             }
         };
-        let messages = self.store.messages(&records, request.omit_tool_results != Some(true)).await?;
+        let messages = self.store.messages(&records, with_results).await?;
         let id_of = |stored: Option<&StoredRecord>| stored.map(|s| s.record.record_id.to_string()).unwrap_or_default();
         Ok(DescribeConversationMessageListReply {
             message_list: messages.into_iter().map(|stored| stored.message).collect(),
@@ -125,18 +127,28 @@ impl Host {
         })
     }
 
-    /// The records of a span, and whether there are more beyond them.
-    async fn page_of_records(
+    /// The records of a span, and whether there are more beyond them. Large results end a page early.
+    pub(crate) async fn page_of_records(
         &self,
         id: &ConversationId,
         span: Span,
         limit: usize,
+        with_results: bool,
     ) -> Result<(Vec<StoredRecord>, bool)> {
         let mut records = self.store.records(id, span, limit as i64 + 1).await?;
-        let more = records.len() > limit;
-        if more {
-            records.remove(if matches!(span, Span::Before(_)) { 0 } else { limit });
+        if matches!(span, Span::Before(_)) {
+            records.reverse();
         }
+        let (mut kept, mut bytes) = (0, 0);
+        while kept < limit.min(records.len()) && bytes <= self.limits().result_bytes {
+            if with_results && records[kept].record.role == Role::Assistant {
+                bytes += self.store.result_bytes(&records[kept].record.record_id).await?;
+            }
+            kept += 1;
+        }
+        let more = kept < records.len();
+        records.truncate(kept);
+        records.sort_by_key(|stored| stored.first_seq);
         Ok((records, more))
     }
 }

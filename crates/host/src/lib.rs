@@ -7,6 +7,7 @@ mod config;
 mod conversations;
 mod door;
 mod live;
+mod metrics;
 mod results;
 mod templates;
 mod turns;
@@ -21,12 +22,13 @@ use casement_store::{AuditLog, Store};
 use tokio::sync::broadcast::{self, error::RecvError};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use crate::caller::Member;
 pub use crate::{
     audit::{audit_pages, export_audit},
     caller::{Caller, Subject},
     config::{ApprovalRule, AuditConfig, HostConfig, Limits, PluginPolicy, Policies, TemplateMode, ViewOrigin},
     live::Link,
-    templates::{Review, Template},
+    templates::{Lock, Offered, Review, Template},
     views::ViewDescription,
 };
 
@@ -42,6 +44,7 @@ pub struct Host {
     hub: live::Hub,
     approvals: door::Approvals,
     rates: door::Rates,
+    metrics: metrics::Metrics,
     running: turns::Running,
     views: views::Views,
     /// Work that must end tidily, even though nobody may be waiting for it.
@@ -58,6 +61,7 @@ impl Host {
             review: Review::new(store.clone(), audit.clone(), config.plugins.clone(), config.ceiling.clone()),
             rates: door::Rates::new(&config.limits),
             hub: Default::default(),
+            metrics: Default::default(),
             approvals: Default::default(),
             running: Default::default(),
             views: Default::default(),
@@ -116,9 +120,17 @@ impl Host {
     }
 
     fn plugin(&self, id: &str) -> Result<&Arc<Plugin>> {
-        let unknown =
-            || ErrorCode::ResourceNotFound.because(format!("There is no plugin {:?}.", results::clip(id, 200)));
-        self.plugins.get(id).ok_or_else(unknown)
+        self.plugin_for(id, &Member::nobody())
+    }
+
+    /// To someone outside its groups, a plugin does not exist.
+    fn plugin_for(&self, id: &str, member: &Member) -> Result<&Arc<Plugin>> {
+        let unknown = || ErrorCode::ResourceNotFound.because(format!("There is no plugin {:?}.", audit::short(id)));
+        self.plugins.get(id).filter(|_| member.may_use(self.config.plugins.of(id))).ok_or_else(unknown)
+    }
+
+    fn plugins_for(&self, member: &Member) -> Vec<&Arc<Plugin>> {
+        self.plugins.iter().filter(|plugin| member.may_use(self.config.plugins.of(plugin.id()))).collect()
     }
 
     fn until_closed(&self, work: impl Future<Output = ()> + Send + 'static) {
@@ -145,7 +157,8 @@ impl Host {
                 ChangeKind::Tools => PluginChange::Tools,
                 ChangeKind::Resources => PluginChange::Resources,
             };
-            self.hub.tell_everyone(EventBody::PluginChanged { plugin_id, change }.into());
+            let policy = self.config.plugins.of(&plugin_id);
+            self.hub.tell_those(|member| member.may_use(policy), EventBody::PluginChanged { plugin_id, change }.into());
         }
     }
 

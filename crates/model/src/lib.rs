@@ -10,6 +10,7 @@ mod conversation;
 mod error;
 mod history;
 mod names;
+mod portability;
 mod refusal;
 mod request;
 mod schema;
@@ -26,6 +27,7 @@ use context::Window;
 pub use conversation::{Call, Delta, Entry, Prompt, Reply, Thought, ToolSpec};
 pub use error::Error;
 pub use names::tool_name;
+pub use portability::portability_problems;
 use tools::Toolbox;
 
 const MAX_RETRIES: u32 = 3;

@@ -47,3 +47,13 @@ pub(crate) async fn export_audit(State(server): State<Arc<Server>>, request: Req
     };
     export.await.unwrap_or_else(replies::failure)
 }
+
+pub(crate) async fn metrics(State(server): State<Arc<Server>>, request: Request) -> Response {
+    let read = async {
+        let (context, _) = accept(server, request).await?;
+        context.require_admin()?;
+        let media_type = [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
+        Ok((media_type, context.server.host.metrics_text()).into_response())
+    };
+    read.await.unwrap_or_else(replies::failure)
+}

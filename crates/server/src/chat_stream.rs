@@ -13,7 +13,7 @@ use axum::{
 use casement_host::{Caller, Link, Result};
 use casement_protocol::*;
 use futures::{StreamExt, stream};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use tokio::sync::mpsc;
 
 use crate::{
@@ -29,6 +29,7 @@ pub(crate) struct Preamble {
     #[serde(default)]
     pub request_id: String,
     after_seq: Option<i64>,
+    contents: Option<IgnoredAny>,
 }
 
 /// The events of some records, until all of those have completed.
@@ -49,7 +50,12 @@ pub(crate) async fn handle(State(server): State<Arc<Server>>, request: Request) 
         Ok(body) => body,
         Err(error) => return refusal(ChatError::new(error, "")),
     };
-    let Preamble { request_id, after_seq } = replies::parse(&body).unwrap_or_default();
+    let Preamble { request_id, after_seq, contents } = replies::parse(&body).unwrap_or_default();
+    if after_seq.is_some() && contents.is_some() {
+        let error = ErrorCode::InvalidParameter
+            .because("Send `Contents` to start a turn or `AfterSeq` to resume one, not both.");
+        return refusal(ChatError::new(error, &request_id));
+    }
     let caller = if parts.headers.contains_key(header::AUTHORIZATION) {
         server
             .tokens

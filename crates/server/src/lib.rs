@@ -17,11 +17,13 @@ use std::{future::Future, io, sync::Arc, time::Duration};
 use axum::{
     Router, ServiceExt,
     extract::{Request, State},
-    http::StatusCode,
+    http::{HeaderMap, StatusCode},
+    response::Response,
     routing::{get, post},
     serve::ListenerExt,
 };
 use casement_host::{Host, Result};
+use casement_protocol::ErrorCode;
 use tokio::net::TcpListener;
 
 pub use crate::{
@@ -75,7 +77,7 @@ impl Server {
 
     fn routes(self: &Arc<Self>) -> Router {
         Router::new()
-            .route("/", get(assets::chat_page).post(signed::handle))
+            .route("/", get(front_door).post(signed::handle))
             .route("/c/{conversation}", get(assets::chat_page))
             .route("/console", get(assets::console_page))
             .route("/embed.js", get(assets::shared_file))
@@ -87,10 +89,19 @@ impl Server {
             .route("/adp/v2/chat", post(chat_stream::handle))
             .merge(socket::routes(self))
             .route("/openapi.json", get(async || replies::json(StatusCode::OK, &openapi())))
+            .route("/metrics", get(api::metrics))
             .route("/healthz", get(async || "ok\n"))
             .route("/readyz", get(readiness))
             .with_state(self.clone())
     }
+}
+
+/// An SDK that was told to use GET must get an error that it can read, and not the chat page.
+async fn front_door(server: State<Arc<Server>>, headers: HeaderMap) -> Response {
+    if headers.contains_key("x-tc-action") {
+        return signed::envelope(Err(ErrorCode::InvalidParameter.because("Send actions with POST and a JSON body.")));
+    }
+    assets::chat_page(server, headers).await
 }
 
 async fn readiness(State(server): State<Arc<Server>>) -> (StatusCode, &'static str) {

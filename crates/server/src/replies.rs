@@ -37,7 +37,8 @@ pub(crate) fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
         body @ [b'{', ..] => body,
         _ => return Err(ErrorCode::InvalidParameter.because("The request must be a JSON object.")),
     };
-    serde_json::from_slice(body).map_err(|error| {
+    let text = str::from_utf8(body).map_err(|_| ErrorCode::InvalidParameter.because("The request must be UTF-8."))?;
+    casement_plugins::parse_json(text).map_err(|error| {
         // Tracking the path costs time, so it is done only once there is an error to explain.
         let path = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(body)).err();
         let path =

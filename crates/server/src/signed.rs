@@ -38,7 +38,11 @@ struct Options {
 }
 
 pub(crate) async fn handle(State(server): State<Arc<Server>>, request: Request) -> Response {
-    let reply = run(server, request).await.unwrap_or_else(|error| replies::to_json(&Failure { error }));
+    envelope(run(server, request).await)
+}
+
+pub(crate) fn envelope(reply: Result<Vec<u8>>) -> Response {
+    let reply = reply.unwrap_or_else(|error| replies::to_json(&Failure { error }));
     // Every reply is an object, so the request id can go in without parsing it again.
     let fields = &reply[1..];
     let opening =

@@ -54,7 +54,7 @@ impl Store {
         let token = random_secret();
         let mut transaction = self.begin().await?;
         sql!("DELETE FROM socket_tokens WHERE expires_at < $1", now_ms()).execute(&mut *transaction).await?;
-        let hash = token_hash(&token);
+        let hash = sha256(&token);
         let insert =
             sql!("INSERT INTO socket_tokens VALUES ($1, $2, $3, $4)", hash, owner, expires_at, session_expires_at);
         insert.execute(&mut *transaction).await?;
@@ -67,7 +67,7 @@ impl Store {
         let mut transaction = self.begin().await?;
         let delete = sql!(
             "DELETE FROM socket_tokens WHERE hash = $1 AND expires_at >= $2 RETURNING owner, session_expires_at",
-            token_hash(token),
+            sha256(token),
             now_ms()
         );
         let mut spent =
@@ -82,6 +82,6 @@ fn random_secret() -> String {
     hex::encode(bytes.expose())
 }
 
-fn token_hash(token: &str) -> String {
-    hex::encode(digest::digest(&digest::SHA256, token.as_bytes()))
+pub(crate) fn sha256(text: &str) -> String {
+    hex::encode(digest::digest(&digest::SHA256, text.as_bytes()))
 }

@@ -8,13 +8,14 @@ use std::{
 };
 
 use sqlx::{
-    Any, AnyConnection, AnyPool, AssertSqlSafe, Executor, SqlSafeStr, Transaction,
+    Any, AnyConnection, AnyPool, AssertSqlSafe, Connection, Executor, SqlSafeStr, Transaction,
     any::AnyPoolOptions,
     migrate::{MigrateError, Migration, MigrationType, Migrator},
 };
 
 use crate::{
     Error, Result,
+    credentials::sha256,
     sql::{Cells, Query, sql},
 };
 
@@ -45,6 +46,8 @@ pub struct Store {
     writer: AnyPool,
     pub(crate) sqlite: bool,
     pub(crate) data_dir: PathBuf,
+    /// Exists once this database has had an audit log, so that SQL alone cannot make a wiped log look new.
+    pub(crate) audit_mark: PathBuf,
 }
 
 /// While this is held, no other Casement serves from the same data.
@@ -66,20 +69,28 @@ impl Store {
         let store = match &location.postgres_url {
             Some(url) => {
                 let options = AnyPoolOptions::new().max_connections(16).acquire_timeout(Duration::from_secs(10));
-                let pool = options.connect(url).await?;
-                Self { reader: pool.clone(), writer: pool, sqlite: false, data_dir }
+                let place = probe(url).await?;
+                let pool = options.connect_lazy(url)?;
+                let audit_mark = data_dir.join(format!("audit-{}.mark", &sha256(&place)[..12]));
+                Self { reader: pool.clone(), writer: pool, sqlite: false, data_dir, audit_mark }
             }
             None => {
                 let path = data_dir.join(SQLITE_FILE);
-                private_file().open(&path).map_err(file_error(&path))?;
+                let audit_mark = data_dir.join("audit.mark");
+                if !path.exists() {
+                    private_file().open(&path).map_err(file_error(&path))?;
+                    // Whoever can remove the database can remove the mark too, so a new database starts a new log.
+                    let _ = fs::remove_file(&audit_mark);
+                }
                 let url = url::Url::from_file_path(&path).expect("a canonical path is absolute");
                 let url = format!("sqlite://{}", url.path().trim_start_matches(|c| cfg!(windows) && c == '/'));
                 let writer = sqlite_pool(1).connect(&url).await?;
-                Self { reader: sqlite_pool(4).connect_lazy(&url)?, writer, sqlite: true, data_dir }
+                Self { reader: sqlite_pool(4).connect_lazy(&url)?, writer, sqlite: true, data_dir, audit_mark }
             }
         };
         store.migrate().await?;
         store.create_local_key()?;
+        crate::audit::create_head(&store).await?;
         Ok(store)
     }
 
@@ -150,6 +161,18 @@ pub(crate) async fn rows<'c, T>(
     read: impl Fn(&Cells) -> Result<T>,
 ) -> Result<Vec<T>> {
     query.fetch_all(executor).await?.into_iter().map(|row| read(&Cells(row))).collect()
+}
+
+/// Connects once, since a pool hides the cause behind its timeout. Returns the address without its credentials.
+async fn probe(url: &str) -> Result<String> {
+    let unreachable = |place: &str, cause: String| Error::Unreachable { place: place.into(), cause };
+    let parsed = url::Url::parse(url).map_err(|error| unreachable("that address", error.to_string()))?;
+    let place = &parsed[url::Position::BeforeHost..url::Position::AfterPath];
+    match tokio::time::timeout(Duration::from_secs(10), AnyConnection::connect(url)).await {
+        Ok(Ok(connection)) => Ok(connection.close().await.map(|()| place.into())?),
+        Ok(Err(error)) => Err(unreachable(place, error.to_string())),
+        Err(_) => Err(unreachable(place, "it did not answer in 10 seconds".into())),
+    }
 }
 
 fn sqlite_pool(connections: u32) -> AnyPoolOptions {

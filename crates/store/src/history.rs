@@ -90,6 +90,17 @@ impl Store {
         self.rows(select, read_message).await
     }
 
+    /// The size of the results that [`Store::messages`] would give with a record.
+    pub async fn result_bytes(&self, record: &RecordId) -> Result<usize> {
+        let select = sql!(
+            "SELECT CAST(COALESCE(SUM(octet_length(s.json)), 0) AS BIGINT) AS bytes
+             FROM messages m JOIN views v ON v.message_id = m.id JOIN results s ON s.message_id = m.id
+             WHERE m.record_id = $1",
+            record
+        );
+        Ok(self.row(select, |row| row.int("bytes")).await?.unwrap_or(0) as usize)
+    }
+
     /// The messages of one record, with their results.
     pub async fn record_messages(&self, record: &RecordId) -> Result<Vec<StoredMessage>> {
         self.rows(sql!(messages_where!("r.id = $2"), 1, record), read_message).await

@@ -28,6 +28,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("the database failed: {0}")]
     Database(#[from] sqlx::Error),
+    #[error("cannot connect to PostgreSQL at {place}: {cause}. Check `database`, and that the server is running.")]
+    Unreachable { place: String, cause: String },
     #[error("the database could not be migrated: {0}")]
     Migration(sqlx::migrate::MigrateError),
     #[error("the database was written by a newer Casement (format {0}); upgrade Casement to open it")]

@@ -15,6 +15,7 @@ use casement_server::{Roles, Server, ServerConfig};
 use casement_store::Store;
 use tokio::net::{TcpListener, TcpSocket};
 
+use super::stop_signal;
 use crate::config::{self, Config, Needs, Source};
 
 const SIGN_IN_USER: &str = "admin";
@@ -49,7 +50,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let location = config.location()?;
     let model = config.model(args.model.as_deref(), args.model_url.clone())?;
     let specs = plugin_specs(&args, &config, &location.data_dir)?;
-    let (policies, credentials) = (config.policies()?, config.credentials()?);
+    let (policies, credentials, limits) = (config.policies()?, config.credentials()?, config.limits()?);
     raise_file_limit();
     let listener = listen(args.listen.map_or_else(|| config.listen(), Ok)?)?;
     let addresses = config.addresses(listener.local_addr()?)?;
@@ -57,7 +58,6 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let store = Store::open(&location).await?;
     let _claim = store.claim().await?;
 
-    let limits = config.file.limits.clone();
     let plugin_limits = casement_plugins::Limits {
         result_bytes: limits.result_bytes,
         tools: limits.plugin_tools,
@@ -156,22 +156,4 @@ fn raise_file_limit() {
         let wanted = maximum.unwrap_or(u64::MAX).min(65_536);
         let _ = setrlimit(Resource::Nofile, Rlimit { current: current.map(|current| current.max(wanted)), maximum });
     }
-}
-
-/// Listens from now on, so that a signal during start-up is not lost.
-#[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

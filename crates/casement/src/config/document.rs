@@ -3,12 +3,13 @@
 use std::{collections::HashMap, fmt::Display, path::PathBuf};
 
 use anyhow::anyhow;
+use serde::de::DeserializeOwned;
 use toml::{
     Spanned,
     de::{DeTable, DeValue, Deserializer},
 };
 
-use super::{Needs, file::File};
+use super::Needs;
 
 /// Where each key of a file is. Errors never quote a line, since it may hold a secret.
 #[derive(Default)]
@@ -18,17 +19,19 @@ pub struct Document {
     line_ends: Vec<usize>,
     /// The offset of each key, by its dotted path.
     keys: HashMap<String, usize>,
+    /// The strings that hold the value of a variable.
+    expanded: Vec<String>,
 }
 
 impl Document {
-    pub fn parse(
+    pub fn parse<T: DeserializeOwned>(
         path: PathBuf,
         text: &str,
         needs: Needs,
         env: &dyn Fn(&str) -> Option<String>,
-    ) -> anyhow::Result<(Self, File)> {
+    ) -> anyhow::Result<(Self, T)> {
         let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
-        let mut document = Self { path, line_ends, keys: HashMap::new() };
+        let mut document = Self { path, line_ends, ..Self::default() };
         let mut table = DeTable::parse(text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);
             let line = text.lines().nth(document.line(offset) - 1).unwrap_or_default().trim();
@@ -47,7 +50,7 @@ impl Document {
             document.visit(key.get_ref().to_string(), key.span().start, value, needed, env)?;
         }
         let file = serde_path_to_error::deserialize(Deserializer::from(table))
-            .map_err(|error| document.error(&error.path().to_string(), error.inner().message()))?;
+            .map_err(|error| document.error(&error.path().to_string(), document.explain(error.inner().message())))?;
         Ok((document, file))
     }
 
@@ -63,7 +66,11 @@ impl Document {
         self.keys.insert(key.clone(), offset);
         match value.get_mut() {
             DeValue::String(text) => match expand(text, env) {
-                Ok(expanded) => *text = expanded.into(),
+                Ok(expanded) if expanded == *text => {}
+                Ok(expanded) => {
+                    self.expanded.push(expanded.clone());
+                    *text = expanded.into();
+                }
                 Err(why) if needed => return Err(self.error(&key, why)),
                 Err(_) => {}
             },
@@ -80,6 +87,23 @@ impl Document {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Puts serde's message in TOML's words, without the value that it quotes.
+    fn explain(&self, message: &str) -> String {
+        let Some((_, expected)) = message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid ")) else {
+            let quoted = self.expanded.iter().filter(|value| !value.is_empty());
+            return quoted.fold(message.into(), |message, value| message.replace(value, "${…}"));
+        };
+        let expected = match expected {
+            "a sequence" => "a list, such as [\"one\", \"two\"]",
+            "a boolean" => "true or false",
+            "u32" | "u64" | "usize" => "a whole number, 0 or more",
+            "path string" => "a string",
+            other if other == "a map" || other.starts_with("struct ") => "a table",
+            other => other,
+        };
+        format!("expected {expected}")
     }
 
     /// An error at this key, or at the nearest table around it that the file has.
@@ -125,7 +149,7 @@ fn expand(text: &str, env: &dyn Fn(&str) -> Option<String>) -> Result<String, St
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{super::file::File, *};
 
     fn env(name: &str) -> Option<String> {
         (name == "KEY").then(|| "s${ECRET}".into())
@@ -139,22 +163,25 @@ mod tests {
     #[test]
     fn a_mistake_names_the_file_line_and_key() {
         for (text, start) in [
-            ("listen = 1", "c.toml:1: listen: invalid type"),
+            ("listen = 1", "c.toml:1: listen: expected a string"),
+            ("[plugins.a]\ncommand = 'node hunter2'", "c.toml:2: plugins.a.command: expected a list"),
+            ("[plugins.a]\napproval = '${NONE:-hunter2}'", "c.toml:2: plugins.a.approval: unknown variant `${…}`"),
             ("\r\n[model]\r\nnmae = 'x'", "c.toml:3: model.nmae: unknown field `nmae`"),
             ("[model]\napi_key = \"${NONE}\"", "c.toml:2: model.api_key: the environment variable NONE is not set"),
             ("[model]\napi_key = hunter2", "c.toml:2: api_key: "),
             ("[plugins.'a.b']\n\napproval = 'maybe'", "c.toml:3: plugins.a.b.approval: unknown variant `maybe`"),
             ("\n[[credentials]]\nsecret_id = 'a'", "c.toml:2: credentials[0]: missing field `secret_key`"),
-            ("[limits]\ntool_rounds = -1", "c.toml:2: limits.tool_rounds: invalid value"),
+            ("[limits]\ntool_rounds = -1", "c.toml:2: limits.tool_rounds: expected a whole number"),
         ] {
-            let error = Document::parse("c.toml".into(), text, Needs::Everything, &env).err().unwrap().to_string();
+            let error =
+                Document::parse::<File>("c.toml".into(), text, Needs::Everything, &env).err().unwrap().to_string();
             assert!(error.starts_with(start) && !error.contains("hunter2"), "{error}");
         }
     }
 
     #[test]
     fn a_command_that_only_opens_storage_needs_no_other_variable() {
-        assert!(Document::parse("c.toml".into(), "[model]\napi_key = '${NONE}'", Needs::Storage, &env).is_ok());
-        assert!(Document::parse("c.toml".into(), "data_dir = '${NONE}'", Needs::Storage, &env).is_err());
+        assert!(Document::parse::<File>("c.toml".into(), "[model]\napi_key = '${NONE}'", Needs::Storage, &env).is_ok());
+        assert!(Document::parse::<File>("c.toml".into(), "data_dir = '${NONE}'", Needs::Storage, &env).is_err());
     }
 }

@@ -55,6 +55,8 @@ pub struct PluginTable {
     pub headers: BTreeMap<String, String>,
     pub approval: ApprovalRule,
     pub templates: TemplateMode,
+    pub lock: Option<PathBuf>,
+    pub groups: Option<Vec<String>>,
     pub strict_csp: bool,
     pub views: Option<bool>,
     pub view_origin: Option<String>,

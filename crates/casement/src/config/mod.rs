@@ -12,11 +12,13 @@ use std::{
 };
 
 use anyhow::{anyhow, bail};
+use casement_host::Limits;
 use casement_model::{Model, ModelConfig};
 use casement_server::Credential;
 use casement_store::{Location, Store};
 
-use self::{document::Document, file::File};
+pub use self::document::Document;
+use self::file::File;
 
 const DEFAULT_FILE: &str = "casement.toml";
 
@@ -112,6 +114,17 @@ impl Config {
         }
         let file = std::path::absolute(&self.document.path)?;
         Ok(file.parent().unwrap_or(&file).join(path))
+    }
+
+    pub fn limits(&self) -> anyhow::Result<Limits> {
+        let all = serde_json::json!(self.file.limits);
+        match all.as_object().into_iter().flatten().find(|(name, value)| **value == 0 && !name.ends_with("_per_minute"))
+        {
+            Some((name, _)) => Err(self
+                .document
+                .error(&format!("limits.{name}"), "it must be at least 1; only rates can be turned off")),
+            None => Ok(self.file.limits.clone()),
+        }
     }
 
     pub fn model(&self, flag: Option<&str>, url_flag: Option<String>) -> anyhow::Result<Option<Model>> {

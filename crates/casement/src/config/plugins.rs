@@ -1,8 +1,8 @@
 //! The `[plugins.NAME]` tables.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
-use casement_host::{PluginPolicy, Policies, ViewOrigin};
+use casement_host::{Lock, PluginPolicy, Policies, TemplateMode, ViewOrigin};
 use casement_plugins::{PluginSpec, Transport};
 use casement_server::is_view_label;
 
@@ -63,6 +63,15 @@ impl Config {
         Ok(Policies(self.file.plugins.iter().map(policy).collect::<anyhow::Result<_>>()?))
     }
 
+    fn lock(&self, id: &str, path: &Path) -> anyhow::Result<Lock> {
+        let path = self.beside_file(path)?;
+        let text = super::read(&path).map_err(|error| self.plugin_error(id, "lock", error))?;
+        serde_json::from_str(&text).map_err(|error| {
+            let why = format!("{} is not a lock that `casement check --update-lock` wrote: {error}", path.display());
+            self.plugin_error(id, "lock", why)
+        })
+    }
+
     fn policy(&self, id: &str, table: &PluginTable) -> anyhow::Result<PluginPolicy> {
         let label_of =
             |table: &PluginTable| table.view_origin.as_deref().map(|label| label.trim().to_ascii_lowercase());
@@ -91,7 +100,9 @@ impl Config {
         Ok(PluginPolicy {
             approval: table.approval,
             tool_approvals: table.tools.iter().map(|(name, tool)| (name.clone(), tool.approval)).collect(),
-            templates: table.templates,
+            templates: if table.lock.is_some() { TemplateMode::Pinned } else { table.templates },
+            lock: table.lock.as_deref().map(|path| self.lock(id, path)).transpose()?.map(Arc::new),
+            groups: table.groups.clone(),
             views_off: table.views == Some(false),
             strict_csp: table.strict_csp,
             view_origin,

@@ -12,7 +12,7 @@ use super::{Checked, Halt, Verdict, definition_hash};
 use crate::{Caller, Host, Result, audit, catalog::Listed, config::seconds};
 
 /// More prompts than this at once are a flood, not questions.
-const MOST_PER_CONVERSATION: usize = 32;
+const MOST_PER_USER: usize = 64;
 
 #[derive(Default)]
 pub(crate) struct Approvals(Mutex<HashMap<ApprovalId, Waiting>>);
@@ -50,7 +50,7 @@ impl Host {
         let asking = if approval.second_person { "asked a second person" } else { "asked the user" };
         let (kind, decision) = (AuditKind::Approval, AuditDecision::Noted);
         self.audit.append(AuditEntry { kind, decision, detail: asking.into(), ..call.entry.clone() }).await?;
-        let answer = match self.approvals.hold(&approval, &call.owner) {
+        let answer = match self.approvals.hold(&approval, &call.owner.user) {
             Ok(answer) => answer,
             Err(error) => return Err(self.refuse(call.entry.clone(), error).await.into()),
         };
@@ -93,7 +93,7 @@ impl Host {
             conversation_id: call.conversation_id.clone(),
             message_id: message_id.cloned(),
             thread_id: call.caller_view.clone(),
-            user: call.owner.key().into(),
+            user: call.owner.user.key().into(),
             origin: call.entry.origin,
             plugin_id: call.listed.plugin_id.clone(),
             tool_name: call.listed.tool.name.clone(),
@@ -154,15 +154,15 @@ impl Host {
 
     async fn save_grant(&self, call: &Checked) -> Result<()> {
         let Listed { plugin_id, tool, .. } = &call.listed;
-        self.audit_grant(&call.owner, plugin_id, &tool.name, "always allowed").await?;
-        Ok(self.store.save_grant(&call.owner, plugin_id, &tool.name, &definition_hash(&call.listed)).await?)
+        self.audit_grant(&call.owner.user, plugin_id, &tool.name, "always allowed").await?;
+        Ok(self.store.save_grant(&call.owner.user, plugin_id, &tool.name, &definition_hash(&call.listed)).await?)
     }
 
     /// Leaves out the grants that have lapsed, as far as their plugins are up to tell.
     pub async fn list_grants(&self, caller: &Caller) -> Result<DescribeGrantListReply> {
         let (user, mut grant_list) = (caller.user()?, vec![]);
         for row in self.store.grants(user).await? {
-            let now = self.tools_of(&row.grant.plugin_id, user.key(), Some(&row.grant.tool_name)).await;
+            let now = self.tools_of(&row.grant.plugin_id, &caller.member(), Some(&row.grant.tool_name)).await;
             if now.map_or(true, |tools| tools.iter().any(|listed| definition_hash(listed) == row.definition_hash)) {
                 grant_list.push(row.grant);
             }
@@ -188,12 +188,15 @@ impl Host {
 }
 
 impl Approvals {
+    pub fn count(&self) -> usize {
+        self.0.lock().len()
+    }
+
     fn hold(&self, approval: &Approval, owner: &User) -> Result<oneshot::Receiver<Answer>> {
         let mut all = self.0.lock();
-        let siblings = all.values().filter(|waiting| waiting.approval.conversation_id == approval.conversation_id);
-        if siblings.count() >= MOST_PER_CONVERSATION {
-            let message =
-                format!("{MOST_PER_CONVERSATION} calls are waiting for approval already. Decide those first.");
+        let siblings = all.values().filter(|waiting| waiting.owner == *owner);
+        if siblings.count() >= MOST_PER_USER {
+            let message = format!("{MOST_PER_USER} calls are waiting for approval already. Decide those first.");
             return Err(ErrorCode::RequestLimitExceeded.because(message));
         }
         let (answer, receiver) = oneshot::channel();

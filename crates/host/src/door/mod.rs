@@ -2,6 +2,7 @@
 //! module can make the last two.
 
 mod approvals;
+mod arguments;
 mod policy;
 mod rates;
 
@@ -19,9 +20,7 @@ pub(crate) use self::{
     policy::{Labels, Rights, ToolLabels, Verdict},
     rates::Rates,
 };
-use crate::{
-    Caller, Host, Result, audit, catalog::Listed, config::check_size, plugin_failure, results, sha256, views::Offer,
-};
+use crate::{Caller, Host, Member, Result, audit, catalog::Listed, plugin_failure, results, sha256, views::Offer};
 
 /// On whose authority a call is made.
 pub(crate) enum Authority<'a> {
@@ -30,7 +29,7 @@ pub(crate) enum Authority<'a> {
     /// A caller who claims this conversation.
     Conversation(&'a Caller, ConversationId),
     /// A turn, whose conversation was checked when it began.
-    Turn(&'a User, ConversationId),
+    Turn(&'a Member, ConversationId),
 }
 
 /// A request to call a tool, about which nothing is known to be true yet.
@@ -46,7 +45,7 @@ pub(crate) struct Call<'a> {
 
 /// A call that may run once any approval is given.
 pub(crate) struct Checked {
-    pub owner: User,
+    pub owner: Member,
     pub conversation_id: ConversationId,
     pub listed: Listed,
     verdict: Verdict,
@@ -103,22 +102,22 @@ impl Host {
     }
 
     async fn run_checks(&self, call: Call<'_>, entry: &mut AuditEntry) -> Result<Checked> {
-        let arguments = self.parse_arguments(call.arguments);
+        let arguments = arguments::parse(call.arguments, self.limits());
         entry.arguments = audit::arguments(call.arguments, arguments.as_ref().ok(), self.config.audit.redact);
         let (owner, conversation_id, caller_view) = match call.authority {
             Authority::View(caller, thread_id) => {
                 let view = self.check_view(caller, &thread_id, call.plugin_id, entry).await?;
-                (view.owner.clone(), view.conversation_id.clone(), Some(thread_id))
+                (caller.member_as(&view.owner), view.conversation_id.clone(), Some(thread_id))
             }
             Authority::Conversation(caller, id) => {
                 (entry.user, entry.conversation_id) = (caller.name(), audit::short(id.as_str()));
-                (self.conversation(caller, &id).await?.owner, id, None)
+                (caller.member_as(&self.conversation(caller, &id).await?.owner), id, None)
             }
             Authority::Turn(owner, id) => (owner.clone(), id, None),
         };
         if caller_view.is_none() {
-            (entry.user, entry.conversation_id) = (owner.key().into(), conversation_id.to_string());
-            self.rates.check(&owner, None)?;
+            (entry.user, entry.conversation_id) = (owner.user.key().into(), conversation_id.to_string());
+            self.rates.check(&owner.user, None)?;
         }
         let listed = match &call.offer {
             Some(offer) => {
@@ -142,7 +141,7 @@ impl Host {
             ErrorCode::InvalidParameter
                 .because(format!("The arguments do not fit the tool {:?}: {why}", call.tool_name))
         })?;
-        if call.offer.is_none() && verdict.allows_always() && self.has_grant(&owner, &listed).await? {
+        if call.offer.is_none() && verdict.allows_always() && self.has_grant(&owner.user, &listed).await? {
             (verdict, entry.detail) = (Verdict::Run, "always allowed by the user".into());
         }
         let entry = std::mem::replace(entry, audit::entry(AuditKind::Call, call.origin));
@@ -161,42 +160,40 @@ impl Host {
             (entry.user, entry.thread_id) = (caller.name(), audit::short(thread_id.as_str()));
         })?;
         audit::describe_view(entry, &view);
+        if plugin_id.is_empty() {
+            return Err(ErrorCode::MissingParameter.because("`PluginId` is missing."));
+        }
         if view.plugin_id != plugin_id {
             return Err(ErrorCode::UnauthorizedOperation.because("A View can reach only its own plugin."));
         }
+        self.plugin_for(plugin_id, &caller.member_as(&view.owner))?;
         self.check_view_may_act(&view)?;
         self.rates.check(&view.owner, Some(thread_id))?;
         Ok(view)
     }
 
-    pub(crate) async fn find_tool(&self, plugin_id: &str, owner: &User, name: &str) -> Result<Listed> {
+    pub(crate) async fn find_tool(&self, plugin_id: &str, owner: &Member, name: &str) -> Result<Listed> {
         if plugin_id.is_empty() {
             return Err(ErrorCode::ResourceNotFound.because(format!("No plugin has a tool {:?}.", audit::short(name))));
         }
-        self.tools_of(plugin_id, owner.key(), Some(name)).await?.pop().ok_or_else(|| {
+        self.tools_of(plugin_id, owner, Some(name)).await?.pop().ok_or_else(|| {
             ErrorCode::ResourceNotFound
                 .because(format!("The plugin {plugin_id:?} has no tool {:?}.", audit::short(name)))
         })
     }
 
-    fn parse_arguments(&self, text: &str) -> Result<Value> {
-        check_size("The arguments", text.len(), "arguments_bytes", self.limits().arguments_bytes)?;
-        let invalid =
-            |why: &str| ErrorCode::InvalidParameter.because(format!("`Arguments` must be a JSON object{why}."));
-        match serde_json::from_str(if text.trim().is_empty() { "{}" } else { text }) {
-            Ok(arguments @ Value::Object(_)) => Ok(arguments),
-            Ok(_) => Err(invalid("")),
-            Err(error) => Err(invalid(&format!(": {error}"))),
-        }
-    }
-
     /// Audits a refusal and hands its error back.
     pub(crate) async fn refuse(&self, mut entry: AuditEntry, error: Error) -> Error {
-        entry.decision = AuditDecision::Refused;
+        self.metrics.refusals.inc();
+        if let Err(flooding) = self.rates.check_refusal(&entry.user) {
+            return flooding;
+        }
         // A validator's message quotes the value that it rejects, which may be a secret.
         let quotes_arguments = error.code == ErrorCode::InvalidParameter && self.config.audit.redact;
+        let why = if quotes_arguments { "The arguments are not valid." } else { &error.message };
         entry.detail =
-            if quotes_arguments { "The arguments are not valid.".into() } else { audit::detail(&error.message) };
+            audit::detail(&if entry.detail.is_empty() { why.into() } else { format!("{why} ({})", entry.detail) });
+        entry.decision = AuditDecision::Refused;
         self.audit.append(entry).await.map_or_else(Error::from, |_| error)
     }
 
@@ -218,7 +215,7 @@ impl Host {
         let id = call.entry.correlation_id.clone().into();
         let receipt = self.audit.append(call.entry).await?;
         Ok(Admitted {
-            owner: call.owner,
+            owner: call.owner.user,
             listed: call.listed,
             arguments: call.arguments,
             offer: call.offer,
@@ -265,6 +262,7 @@ impl Host {
             Some(Err(error)) => (AuditOutcome::Failed, Err(error.into())),
             None => (AuditOutcome::Cancelled, Err(Halt::Stopped)),
         };
+        self.metrics.count_call(&listed.plugin_id, outcome, started.elapsed());
         self.audit.conclude(receipt, outcome, started.elapsed());
         result
     }

@@ -8,6 +8,8 @@ use crate::{Limits, Result};
 pub(crate) struct Rates {
     views: Rate<ThreadId>,
     users: Rate<User>,
+    /// Refusals that are audited. Each costs a synced row, so past this they are only counted in the metrics.
+    refusals: Rate<String>,
 }
 
 struct Rate<K: Hash + Eq + Clone> {
@@ -21,6 +23,7 @@ impl Rates {
         Self {
             views: Rate::new("view_calls_per_minute", limits.view_calls_per_minute),
             users: Rate::new("calls_per_minute", limits.calls_per_minute),
+            refusals: Rate::new("calls_per_minute", limits.calls_per_minute.saturating_mul(2)),
         }
     }
 
@@ -30,7 +33,12 @@ impl Rates {
         self.users.check(user)
     }
 
+    pub fn check_refusal(&self, user: &String) -> Result<()> {
+        self.refusals.check(user)
+    }
+
     pub fn forget_idle(&self) {
+        self.refusals.limiter.iter().for_each(RateLimiter::retain_recent);
         self.views.limiter.iter().for_each(RateLimiter::retain_recent);
         self.users.limiter.iter().for_each(RateLimiter::retain_recent);
     }

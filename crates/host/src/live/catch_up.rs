@@ -29,11 +29,11 @@ impl Host {
         let _order = feed.order.lock().await;
         self.conversation(caller, &feed.id).await?;
         let after = request.after_seq;
-        let records = self.store.records(&feed.id, Span::ChangedAfter(after), MOST_RECORDS as i64 + 1).await?;
-        if records.len() > MOST_RECORDS {
-            let advice =
-                format!("More than {MOST_RECORDS} records have changed. Read history, and subscribe from its `Seq`.");
-            return Err(ErrorCode::LimitExceeded.because(advice));
+        let (records, more) = self.page_of_records(&feed.id, Span::ChangedAfter(after), MOST_RECORDS, true).await?;
+        if more {
+            return Err(
+                ErrorCode::LimitExceeded.because("Too much has changed. Read history, and subscribe from its `Seq`.")
+            );
         }
         let mut missed = vec![];
         for stored in records {

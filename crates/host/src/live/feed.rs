@@ -8,6 +8,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Feeds, Link};
 
+const SHORT_TEXT: usize = 2048;
+
 pub(crate) struct Feed {
     pub id: ConversationId,
     /// Held from a durable change until its event is out, and while a follower catches up, so that none is missed.
@@ -24,6 +26,8 @@ pub(crate) struct Feed {
 struct Live {
     followers: Vec<Follower>,
     drafts: Vec<Message>,
+    /// How much of the streaming text has been sent whole, if that is less than all of it.
+    replaced: Option<usize>,
     approvals: Vec<Approval>,
 }
 
@@ -46,11 +50,18 @@ impl Feed {
     pub fn publish(&self, body: EventBody, seq: Option<i64>) {
         let mut live = self.live.lock();
         let whole_text = live.apply(&body);
+        let is_delta = matches!(body, EventBody::TextDelta(_));
         let event = self.event(body, seq);
         let whole_text = whole_text.map(|change| self.event(EventBody::TextReplace(change), None));
         live.followers.retain(|follower| {
-            let event = whole_text.as_ref().filter(|_| !follower.incremental).unwrap_or(&event);
-            follower.link.upgrade().map(|link| link.send(event.clone())).is_some()
+            let Some(link) = follower.link.upgrade() else { return false };
+            if let Some(whole_text) = whole_text.as_ref().filter(|_| !follower.incremental) {
+                link.send(whole_text.clone());
+            }
+            if follower.incremental || !is_delta {
+                link.send(event.clone());
+            }
+            true
         });
     }
 
@@ -111,12 +122,20 @@ impl Live {
         self.drafts.iter_mut().find(|draft| draft.message_id == *id)
     }
 
-    /// Keeps the drafts and approvals as a client would. For a text delta that someone wants whole, returns the whole.
+    /// Keeps the drafts and approvals as a client would. Returns the whole text when a `text.replace` is due.
     fn apply(&mut self, body: &EventBody) -> Option<TextChange> {
         match body {
-            EventBody::MessageAdded { message } => self.drafts.push(message.clone()),
+            EventBody::MessageAdded { message } => {
+                self.replaced.take_if(|_| message.tool_call.is_none());
+                self.drafts.push(message.clone());
+            }
             EventBody::MessageProcessing { message_id, message } => *self.draft(message_id)? = message.clone(),
-            EventBody::MessageDone { message_id, .. } => self.drafts.retain(|draft| draft.message_id != *message_id),
+            EventBody::MessageDone { message_id, message } => {
+                self.drafts.retain(|draft| draft.message_id != *message_id);
+                if message.tool_call.is_none() {
+                    return self.replaced.take().and_then(|_| whole_text(message));
+                }
+            }
             EventBody::ResponseCompleted { response } => {
                 self.drafts.retain(|draft| draft.record_id != response.record_id)
             }
@@ -127,13 +146,16 @@ impl Live {
                 self.draft(message_id)?.tool_call.as_mut()?.arguments += text;
             }
             EventBody::TextDelta(change) => {
-                let wanted_whole = self.followers.iter().any(|follower| !follower.incremental);
-                if let Content::Text { text } =
-                    self.draft(&change.message_id)?.contents.get_mut(change.content_index)?
-                {
-                    *text += &change.text;
-                    return wanted_whole.then(|| TextChange { text: text.clone(), ..change.clone() });
-                }
+                let (wanted, replaced) = (self.followers.iter().any(|follower| !follower.incremental), self.replaced);
+                let draft = self.draft(&change.message_id)?;
+                let Content::Text { text } = draft.contents.first_mut()? else { return None };
+                let replaced = replaced.unwrap_or(text.len());
+                *text += &change.text;
+                // A long text is sent whole only as it grows by a share, which keeps the total linear in its length.
+                let due = text.len() <= SHORT_TEXT || text.len() - replaced >= text.len() / 100;
+                let whole = if wanted && due { whole_text(draft) } else { None };
+                self.replaced = (wanted && !due).then_some(replaced);
+                return whole;
             }
             EventBody::ApprovalRequested { approval } => self.approvals.push(approval.clone()),
             EventBody::ApprovalResolved { approval_id } => self.approvals.retain(|a| a.approval_id != *approval_id),
@@ -141,4 +163,9 @@ impl Live {
         }
         None
     }
+}
+
+fn whole_text(message: &Message) -> Option<TextChange> {
+    let (record_id, message_id) = (message.record_id.clone(), message.message_id.clone());
+    Some(TextChange { record_id, message_id, content_index: 0, text: message.text()?.into() })
 }

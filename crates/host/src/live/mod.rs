@@ -14,7 +14,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::feed::Feed;
-use crate::Host;
+use crate::{Caller, Host, Member};
 
 /// A client that falls this many events behind is cut off, and resumes from storage when it returns.
 const BACKLOG: usize = 8192;
@@ -48,12 +48,13 @@ impl Link {
     }
 }
 
+type Socket = (Arc<Link>, Member);
 type Feeds = Mutex<HashMap<ConversationId, Weak<Feed>>>;
 
 #[derive(Default)]
 pub(crate) struct Hub {
     feeds: Arc<Feeds>,
-    sockets: Mutex<HashMap<User, Vec<Arc<Link>>>>,
+    sockets: Mutex<HashMap<User, Vec<Socket>>>,
 }
 
 impl Hub {
@@ -77,28 +78,33 @@ impl Hub {
 
     pub fn tell_user(&self, user: &User, event: Event) {
         let event = Arc::new(event);
-        self.sockets.lock().get(user).into_iter().flatten().for_each(|link| link.send(event.clone()));
+        self.sockets.lock().get(user).into_iter().flatten().for_each(|(link, _)| link.send(event.clone()));
     }
 
-    pub fn tell_everyone(&self, event: Event) {
-        let event = Arc::new(event);
-        self.sockets.lock().values().flatten().for_each(|link| link.send(event.clone()));
+    pub fn tell_those(&self, chosen: impl Fn(&Member) -> bool, event: Event) {
+        let (event, sockets) = (Arc::new(event), self.sockets.lock());
+        sockets.values().flatten().filter(|(_, member)| chosen(member)).for_each(|(link, _)| link.send(event.clone()));
     }
 
     pub fn close_links(&self) {
-        self.sockets.lock().values().flatten().for_each(|link| link.closed.cancel());
+        self.sockets.lock().values().flatten().for_each(|(link, _)| link.closed.cancel());
+    }
+
+    pub fn count_sockets(&self) -> usize {
+        self.sockets.lock().values().map(Vec::len).sum()
     }
 }
 
 impl Host {
     /// Sends a socket its user's events until it closes, then forgets it and the tools that its Views offered.
-    pub async fn attend(&self, user: &User, link: &Arc<Link>) {
-        self.hub.sockets.lock().entry(user.clone()).or_default().push(link.clone());
+    pub async fn attend(&self, caller: &Caller, link: &Arc<Link>) {
+        let user = &caller.member().user;
+        self.hub.sockets.lock().entry(user.clone()).or_default().push((link.clone(), caller.onlooker()));
         link.closed.cancelled().await;
         self.views.offers.withdraw_all(link);
         let mut sockets = self.hub.sockets.lock();
         let links = sockets.entry(user.clone()).or_default();
-        links.retain(|other| !Arc::ptr_eq(other, link));
+        links.retain(|(other, _)| !Arc::ptr_eq(other, link));
         if links.is_empty() {
             sockets.remove(user);
         }

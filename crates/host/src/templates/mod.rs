@@ -1,6 +1,7 @@
 //! Reading templates from plugins, and choosing the version that a View gets.
 
 mod diff;
+mod lock;
 mod review;
 
 use base64::{
@@ -13,10 +14,9 @@ use casement_store::{NewTemplate, TemplateRow};
 use futures::future::join_all;
 use serde_json::Value;
 
-pub use self::review::Review;
+pub use self::{lock::Lock, review::Review};
 use crate::{
-    Caller, Host, Result, ViewOrigin,
-    catalog::NOBODY,
+    Caller, Host, Member, Result, ViewOrigin,
     config::{check_size, seconds},
     door::{Labels, ToolLabels},
     plugin_failure,
@@ -31,6 +31,27 @@ pub struct Template {
     /// `_meta.ui`, reduced to what was granted.
     pub ui: Value,
     pub origin: ViewOrigin,
+}
+
+/// A template as a plugin offers it.
+#[derive(PartialEq)]
+pub struct Offered {
+    pub html: String,
+    /// `_meta.ui` as declared, or null.
+    pub ui: Value,
+}
+
+impl Offered {
+    /// Takes the template out of the `result` of reading `uri`. If that has no metadata, the list entry's counts.
+    pub async fn from_read(result: &str, plugin: &casement_plugins::Plugin, user: &str, uri: &str) -> Result<Self> {
+        let (html, ui) = pick_html(result, uri)?;
+        let mut ui = match ui {
+            Some(ui) => ui,
+            None => plugin.listed_resource_meta(user, uri).await.and_then(ui_of).unwrap_or(Value::Null),
+        };
+        ui.sort_all_objects();
+        Ok(Self { html, ui })
+    }
 }
 
 impl Host {
@@ -58,13 +79,8 @@ impl Host {
     async fn read_template(&self, plugin_id: &str, user: &str, uri: &str) -> Result<NewTemplate> {
         let plugin = self.plugin(plugin_id)?;
         let result = plugin.read_resource(user, uri).await.map_err(plugin_failure)?;
-        let (html, ui) = pick_html(&result, uri)?;
+        let Offered { html, ui } = Offered::from_read(&result, plugin, user, uri).await?;
         check_size("The template", html.len(), "template_bytes", self.limits().template_bytes)?;
-        let mut ui = match ui {
-            Some(ui) => ui,
-            None => plugin.listed_resource_meta(user, uri).await.and_then(ui_of).unwrap_or(Value::Null),
-        };
-        ui.sort_all_objects();
         let tools = plugin.tools(user).await.map_err(plugin_failure)?;
         let labels: ToolLabels = tools.iter().map(|tool| (tool.name.clone(), Labels::of(tool))).collect();
         let (body_hash, ui, tools) = (sha256(&html), ui.to_string(), serde_json::json!(labels).to_string());
@@ -74,10 +90,10 @@ impl Host {
 
     /// Records every template that a plugin's tools name, so that they can be reviewed before anyone calls them.
     pub(crate) async fn discover_templates(&self, plugin_id: &str) {
-        let tools = self.tools_of(plugin_id, NOBODY, None).await.unwrap_or_default();
+        let tools = self.tools_of(plugin_id, &Member::nobody(), None).await.unwrap_or_default();
         let uris: std::collections::BTreeSet<_> = tools.iter().filter_map(|listed| listed.resource_uri()).collect();
         for uri in uris {
-            if let Err(error) = self.current_template(plugin_id, NOBODY, uri).await {
+            if let Err(error) = self.current_template(plugin_id, Member::nobody().user.key(), uri).await {
                 tracing::info!("plugin {plugin_id:?}: {error}");
             }
         }
@@ -86,7 +102,7 @@ impl Host {
     pub async fn prepare_view(&self, caller: &Caller, request: PrepareViewRequest) -> Result<Template> {
         let user = caller.user()?;
         self.rates.check(user, None)?;
-        let listed = self.find_tool(&request.plugin_id, user, &request.tool_name).await?;
+        let listed = self.find_tool(&request.plugin_id, &caller.member(), &request.tool_name).await?;
         let uri = listed.resource_uri().filter(|_| listed.is_open_to(Origin::User));
         let uri = uri.ok_or_else(|| ErrorCode::ResourceNotFound.because("That tool opens no View."))?;
         self.template(&self.current_template(&listed.plugin_id, user.key(), uri).await?).await

@@ -149,7 +149,7 @@ impl<'a> Invocation<'a> {
         let opens_view = events.iter().any(|event| matches!(event, EventBody::ContentAdded { .. }));
         self.recorder.save(&self.message, self.details(), events).await?;
         if let Some(app) = self.message.mcp_app().filter(|_| opens_view) {
-            drop(self.recorder.host.read_view_template(&self.recorder.owner, app));
+            drop(self.recorder.host.read_view_template(&self.recorder.owner.user, app));
         }
         Ok(())
     }

@@ -35,6 +35,10 @@ struct Run {
 }
 
 impl Running {
+    pub fn count(&self) -> usize {
+        self.0.lock().len()
+    }
+
     pub fn records_of(&self, conversation: &ConversationId) -> Vec<Record> {
         let runs = self.0.lock();
         runs.values().filter(|run| run.record.conversation_id == *conversation).map(|run| run.record.clone()).collect()
@@ -103,7 +107,7 @@ impl Host {
         question.messages.push(Message { title: app, contents: vec![Content::Text { text }], ..message });
         feed.keep_follower(link, request.incremental);
         let opening = recorder::Opening { question: Some(question), request_id: request.request_id, title };
-        let recorder = Recorder::open(self, &feed, conversation.owner, opening).await?;
+        let recorder = Recorder::open(self, &feed, caller.member_as(&conversation.owner), opening).await?;
         let record = recorder.record.clone();
         self.tasks.spawn(async move {
             let ending = agent::run(&recorder).await;
@@ -187,7 +191,7 @@ impl Host {
         recorder.close(matches!(result, Err(Halt::Stopped)).then_some(Halt::Stopped)).await;
         Ok(RunToolReply {
             result: result.map_err(Halt::into_error)?,
-            text: message.text().unwrap_or_default().into(),
+            text: transcript::result_text(&message),
             mcp_app: message.mcp_app().cloned(),
             record_id: message.record_id,
             message_id: message.message_id,

@@ -7,12 +7,12 @@ use casement_store::CallDetails;
 use tokio_util::sync::CancellationToken;
 
 use super::{CANCELLED, Run, interrupted};
-use crate::{Host, Result, door::Halt, live::Feed};
+use crate::{Host, Member, Result, door::Halt, live::Feed};
 
 pub(super) struct Recorder {
     pub host: Arc<Host>,
     pub feed: Arc<Feed>,
-    pub owner: User,
+    pub owner: Member,
     /// Without its messages.
     pub record: Record,
     pub stop: CancellationToken,
@@ -28,7 +28,7 @@ pub(super) struct Opening {
 
 impl Recorder {
     /// Called under [`Feed::order`].
-    pub async fn open(host: &Arc<Host>, feed: &Arc<Feed>, owner: User, opening: Opening) -> Result<Self> {
+    pub async fn open(host: &Arc<Host>, feed: &Arc<Feed>, owner: Member, opening: Opening) -> Result<Self> {
         let Opening { question, request_id, title } = opening;
         if host.closing.is_cancelled() {
             return Err(ErrorCode::InternalError.because("Casement is shutting down. Try again when it is back."));

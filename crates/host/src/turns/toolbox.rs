@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use casement_model::{ToolSpec, tool_name};
-use casement_protocol::{ConversationId, Origin, User};
+use casement_protocol::{ConversationId, Origin};
 
-use crate::{Host, catalog::Listed, views::Offer};
+use crate::{Host, Member, catalog::Listed, views::Offer};
 
 pub(super) struct Toolbox {
     /// Also holds the tools that the model is not offered, so that naming one is refused and audited as such.
@@ -19,8 +19,8 @@ pub(super) struct Target {
 }
 
 impl Toolbox {
-    pub async fn gather(host: &Host, user: &User, conversation: &ConversationId) -> Self {
-        let own = host.all_tools(user.key()).await.into_iter().map(|listed| Target { listed, offer: None });
+    pub async fn gather(host: &Host, member: &Member, conversation: &ConversationId) -> Self {
+        let own = host.all_tools(member).await.into_iter().map(|listed| Target { listed, offer: None });
         let offered = host.views.offers.in_conversation(conversation).into_iter();
         let mut toolbox = Self { by_name: HashMap::new(), specs: vec![] };
         for target in own.chain(offered.map(|offer| Target { listed: offer.listed.clone(), offer: Some(offer) })) {

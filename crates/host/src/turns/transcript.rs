@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use casement_model::{Entry, Reply};
-use casement_protocol::{Message, MessageType, RecordId, Role, Status};
+use casement_protocol::{Message, MessageType, Origin, RecordId, Role, Status};
 use casement_store::{Span, StoredMessage};
 
 use super::{CANCELLED, recorder::Recorder};
@@ -50,7 +50,8 @@ fn opening_text(message: &Message) -> String {
     match (&message.tool_call, &message.title) {
         (Some(call), _) => {
             let arguments = crate::results::clip(&call.arguments, 2048);
-            let about = format!("The user ran the tool {:?} of the app {:?}", call.tool_name, call.plugin_id);
+            let who = if call.origin == Origin::User { "The user" } else { "Another agent" };
+            let about = format!("{who} ran the tool {:?} of the app {:?}", call.tool_name, call.plugin_id);
             app_data(&about, &format!("Arguments: {arguments}\nResult: {text}"))
         }
         (None, Some(app)) if message.r#type == MessageType::Question => {

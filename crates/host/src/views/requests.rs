@@ -108,12 +108,16 @@ impl Host {
     }
 
     pub async fn list_for_view(&self, caller: &Caller, request: DescribeMcpListRequest) -> Result<McpResult> {
-        let mut unrecorded = audit::entry(AuditKind::Read, origin_of(caller));
-        let view = self.check_view(caller, &request.thread_id, &request.plugin_id, &mut unrecorded).await?;
+        let (plugin_id, detail) = (audit::short(&request.plugin_id), request.method.to_string());
+        let mut entry = AuditEntry { plugin_id, detail, ..audit::entry(AuditKind::Read, origin_of(caller)) };
+        let view = match self.check_view(caller, &request.thread_id, &request.plugin_id, &mut entry).await {
+            Ok(view) => view,
+            Err(error) => return Err(self.refuse(entry, error).await),
+        };
         let (plugin, user) = (self.plugin(&view.plugin_id)?, view.owner.key());
         let result = match request.method {
             ListMethod::Tools => {
-                let tools = self.tools_of(&view.plugin_id, user, None).await?;
+                let tools = self.tools_of(&view.plugin_id, &caller.member_as(&view.owner), None).await?;
                 let visible = tools.iter().filter(|listed| listed.is_open_to(Origin::View));
                 json!({ "tools": visible.map(|listed| &listed.tool.definition).collect::<Vec<_>>() }).to_string().into()
             }

@@ -12,11 +12,15 @@ use ring::digest::Digest;
 use tokio::sync::{mpsc, oneshot};
 
 use self::{
-    seal::Sealer,
+    seal::{Head, Sealer},
     writer::{Job, Writer},
 };
 pub use self::{search::Order, verify::Verdict};
-use crate::{Error, Result, Store};
+use crate::{
+    Error, Result, Store,
+    database::{file_error, private_file},
+    sql::sql,
+};
 
 /// A row before it has a number, a time and an outcome.
 #[derive(Debug, Clone)]
@@ -48,6 +52,22 @@ pub struct AuditLog {
     jobs: mpsc::UnboundedSender<Job>,
 }
 
+/// Gives a new log its head. A log that was in use and has lost its head gets one with no seal, which shows.
+pub(crate) async fn create_head(store: &Store) -> Result<()> {
+    if store.row(sql!("SELECT seal FROM audit_head"), |_| Ok(())).await?.is_none() {
+        let empty = Head { first_seq: 1, last_seq: 0, last_at: 0, tampered: false };
+        let seal =
+            if store.audit_mark.exists() { String::new() } else { Sealer::new(&store.local_key()?).head(&empty) };
+        let insert = sql!(
+            "INSERT INTO audit_head SELECT 1, COALESCE((SELECT MAX(seq) FROM audit), 0), 0, 0, $1
+             WHERE NOT EXISTS (SELECT 1 FROM audit_head)",
+            seal
+        );
+        store.execute(insert).await?;
+    }
+    private_file().open(&store.audit_mark).map(drop).map_err(file_error(&store.audit_mark))
+}
+
 impl AuditLog {
     /// Starts the task that writes, which ends when the last clone is dropped.
     pub async fn open(store: &Store) -> Result<Self> {
@@ -55,7 +75,6 @@ impl AuditLog {
         // Unbounded, because whoever adds a row waits for it: the queue is never longer than the calls in flight.
         let (jobs, queue) = mpsc::unbounded_channel();
         let writer = Writer { store: store.clone(), sealer: sealer.clone() };
-        writer.create_head().await?;
         tokio::spawn(writer.run(queue));
         Ok(Self { store: store.clone(), sealer, jobs })
     }

@@ -124,24 +124,6 @@ impl Writer {
         Ok(count > 0)
     }
 
-    /// Gives a new log its head. One that has been used and lost its head is marked.
-    pub async fn create_head(&self) -> Result<()> {
-        let mut transaction = self.store.begin().await?;
-        let mark = sql!("INSERT INTO signing_keys VALUES ('audit_started', '') ON CONFLICT DO NOTHING");
-        let new = mark.execute(&mut *transaction).await?.rows_affected() > 0;
-        let insert = sql!(
-            "INSERT INTO audit_head SELECT 1, COALESCE((SELECT MAX(seq) FROM audit), 0), 0, 0, $1
-             WHERE NOT EXISTS (SELECT 1 FROM audit_head)",
-            if new {
-                self.sealer.head(&Head { first_seq: 1, last_seq: 0, last_at: 0, tampered: false })
-            } else {
-                String::new()
-            }
-        );
-        insert.execute(&mut *transaction).await?;
-        Ok(transaction.commit().await?)
-    }
-
     async fn lock_head(&self, connection: &mut AnyConnection) -> Result<Head> {
         let text = if self.store.sqlite { "SELECT * FROM audit_head" } else { "SELECT * FROM audit_head FOR UPDATE" };
         let head = rows(connection, sql!(text), |row| self.sealer.read_head(row)).await?.pop();

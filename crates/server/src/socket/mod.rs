@@ -1,5 +1,7 @@
 //! Socket.IO: chat requests, events, and actions with acknowledgements.
 
+mod packet;
+
 use std::{sync::Arc, time::Duration};
 
 use axum::{Router, body::Bytes};
@@ -9,11 +11,12 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 use socketioxide::{
     SendError, SocketError, SocketIo,
-    extract::{AckSender, Event as EventName, SocketRef, TryData},
+    extract::{AckSender, SocketRef, TryData},
     handler::ConnectHandler,
 };
 use tokio::sync::{Mutex, mpsc};
 
+use self::packet::Packet;
 use crate::{Server, actions::Context, auth::Session, chat_stream::Preamble, replies, site::Site};
 
 const PATH: &str = "/adp/v2/chat/conn/";
@@ -72,10 +75,10 @@ fn attach(socket: &SocketRef, mut context: Context) {
     context.session.caller.link = Some(link.clone());
     socket.extensions.insert(Attached { context: context.clone(), events: Arc::new(events.into()) });
     socket.on_disconnect(async move || link.closed.cancel());
-    socket.on_fallback(async move |EventName(name): EventName, ack: AckSender, TryData(data): TryData<Value>| {
-        let body = data.ok().filter(|data| !data.is_null()).map(|data| replies::to_json(&data)).unwrap_or_default();
-        let reply =
-            receive(context, &name, body.into()).await.unwrap_or_else(|error| replies::to_json(&Failure { error }));
+    socket.extensions.insert(packet::Line::default());
+    socket.on_fallback(async move |ack: AckSender, packet: Packet| {
+        let reply = packet.in_turn(async |name, body| receive(context, name, body).await).await;
+        let reply = reply.unwrap_or_else(|error| replies::to_json(&Failure { error }));
         let _ = ack.send(serde_json::from_slice::<&RawValue>(&reply).expect("a reply is JSON"));
     });
 }
@@ -111,7 +114,7 @@ async fn receive(context: Context, name: &str, body: Bytes) -> Result<Vec<u8>> {
 async fn start(socket: SocketRef) {
     let Some(Attached { context, events }) = socket.extensions.remove() else { return };
     let mut events = events.lock().await;
-    let (Some(link), Ok(user)) = (&context.caller().link, context.caller().user()) else { return };
+    let Some(link) = &context.caller().link else { return };
     let lifetime = Duration::from_millis((context.session.expires_at - now_ms()).max(0) as u64);
     let delivering = async {
         tokio::select! {
@@ -125,7 +128,7 @@ async fn start(socket: SocketRef) {
         }
         link.closed.cancel();
     };
-    tokio::join!(context.server.host.attend(user, link), delivering);
+    tokio::join!(context.server.host.attend(context.caller(), link), delivering);
     let _ = socket.disconnect();
 }
 

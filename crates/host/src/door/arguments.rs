@@ -1,0 +1,61 @@
+//! Reading a call's arguments, which must reach the plugin with the meaning that they were sent with.
+
+use std::sync::LazyLock;
+
+use casement_protocol::ErrorCode;
+use regex::Regex;
+use serde_json::Value;
+
+use crate::{Limits, Result, config::check_size};
+
+pub(super) fn parse(text: &str, limits: &Limits) -> Result<Value> {
+    check_size("The arguments", text.len(), "arguments_bytes", limits.arguments_bytes)?;
+    let invalid = |why: String| Err(ErrorCode::InvalidParameter.because(format!("`Arguments` {why}.")));
+    match casement_plugins::parse_json::<Value>(if text.trim().is_empty() { "{}" } else { text }) {
+        Err(error) => invalid(format!("must be a JSON object: {error}")),
+        Ok(arguments) if !arguments.is_object() => invalid("must be a JSON object".into()),
+        Ok(arguments) if has_huge_number(&arguments) && loses_digits(text) => {
+            invalid("holds an integer of more than 64 bits, which would lose digits. Send it as a string".into())
+        }
+        Ok(arguments) => Ok(arguments),
+    }
+}
+
+fn has_huge_number(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => number.is_f64() && number.as_f64().is_some_and(|float| float.abs() >= 9e18),
+        Value::Array(items) => items.iter().any(has_huge_number),
+        Value::Object(members) => members.values().any(has_huge_number),
+        _ => false,
+    }
+}
+
+/// JavaScript writes floats up to 1e21 as integers, and those survive.
+fn loses_digits(json: &str) -> bool {
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|[-+.0-9eE]+"#).expect("a valid pattern"));
+    TOKEN.find_iter(json).map(|token| token.as_str()).any(|token| {
+        let is_integer = token.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+        let fits = token.parse::<i64>().is_ok() || token.parse::<u64>().is_ok();
+        is_integer && !fits && token.parse::<f64>().is_ok_and(|float| float.to_string() != token)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_integers_that_would_change_are_refused() {
+        for (number, accepted) in [
+            ("18446744073709551615", true),
+            ("123456789012345670000", true),
+            ("1e300", true),
+            (r#"[1e30, "12345678901234567890123"]"#, true),
+            ("12345678901234567890123", false),
+            ("[-9223372036854775809]", false),
+        ] {
+            assert_eq!(parse(&format!(r#"{{"n": {number}}}"#), &Limits::default()).is_ok(), accepted, "{number}");
+        }
+    }
+}
