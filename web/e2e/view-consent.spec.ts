@@ -71,19 +71,25 @@ test("a download is confirmed and saved under a clean name", async ({ page, show
 test("a message says whether the person acted in that View", async ({ page, stage }) => {
   const script = `
     const send = async (text) => log(await ask("ui/message", { role: "user", content: { type: "text", text } }));
-    document.body.onclick = () => send("Clicked").then(() => send("Once more"));
+    document.body.onclick = (event) => event.shiftKey || send("Clicked").then(() => send("Once more"));
     handlers["host-context-changed"] = ({ theme }) => theme && send("Unasked");
     connect().then(() => log("connected"))`;
   const { host, embed, tag, events, logs } = await stage({ html: raw(script, "<p style='height:100px'>A View</p>") });
-  await embed(`<button>Outside</button>${tag((await host.run("app", "show")).ThreadId)}`);
-  await expect.poll(logs).toEqual(["connected"]);
+  const [{ ThreadId }, sibling] = [await host.run("app", "show"), await host.run("app", "show")];
+  await embed(`<button>Outside</button>${tag(sibling.ThreadId, 'theme="light"')}${tag(ThreadId)}`);
+  await expect.poll(logs).toEqual(["connected", "connected"]);
+  // Neither a click in the page nor one in another View of the same app counts.
+  await page
+    .locator("casement-view iframe")
+    .first()
+    .click({ modifiers: ["Shift"] });
   await page.getByRole("button", { name: "Outside" }).click();
   await page.emulateMedia({ colorScheme: "dark" });
   // Nobody took the message, and the View is told so.
   await expect.poll(logs).toContainEqual({ result: { isError: true } });
 
   await page.evaluate(() => addEventListener("casement-message", (event) => event.preventDefault()));
-  await page.locator("casement-view iframe").click();
+  await page.locator("casement-view iframe").last().click();
   await expect
     .poll(() => events("message"))
     .toMatchObject([

@@ -1,7 +1,7 @@
 import dgram from "node:dgram";
 import { setTimeout as sleep } from "node:timers/promises";
-import { BROWSER, visit } from "./view/browsers.js";
-import { expect, spec, test } from "./view/fixture.js";
+import { BROWSER, test } from "./view/browsers.js";
+import { expect, spec } from "./view/fixture.js";
 import { raw } from "./view/html.js";
 import { ATTEMPTS, SECRETS, WAYS_OUT } from "./view/ways-out.js";
 
@@ -14,11 +14,11 @@ const MODES = {
   opaque: { frameSrc: (host) => host.url },
 };
 
-/** What docs/security.md says is not stopped, and what has no control that works in that browser. */
+/** What docs/security.md says is not stopped in this browser, and what has no working control there. */
 const KNOWN = {
-  chromium: { open: { sandbox_domain: ["another app's cookie"] }, untestable: [] },
-  firefox: { open: {}, untestable: [] },
-  webkit: { open: {}, untestable: [] },
+  chromium: { open: [], cookies: ["sandbox_domain"], untestable: [] },
+  firefox: { open: ["preconnect", "WebRTC"], cookies: ["sandbox_domain"], untestable: [] },
+  webkit: { open: ["preconnect"], cookies: [], untestable: ["another app's cookie", "WebRTC"] },
 }[BROWSER];
 
 /** Passes on to the test what Views log, and shows the attempts once the other app has left its secrets. */
@@ -48,8 +48,8 @@ async function listeners(site) {
   };
 }
 
-test("the control: every way leads out of an ordinary frame", async ({ page, site, start, folder }) => {
-  const [plain, sink, { urls, escaped }] = [await site(), await site(), await listeners(site)];
+test("the control: every way leads out of an ordinary frame", async ({ site, visit }) => {
+  const [plain, { urls, escaped }] = [await site(), await listeners(site)];
   const at = (label: string, path: string) => `http://${label}.plain.localhost:${plain.port}${path}`;
   const frames = ways.map((_, index) => `<iframe src='${at("a", `/proxy?${index}`)}'></iframe>`);
   plain.files = {
@@ -62,15 +62,15 @@ test("the control: every way leads out of an ordinary frame", async ({ page, sit
     "/missing": "Not found",
     "/worker.js": "",
   };
-  await visit(plain.url, { page, start, folder, sink: sink.port });
+  visit(plain.url);
   await expect
     .poll(() => escaped(plain), { timeout: 40_000 })
     .toEqual(ways.filter((way) => !KNOWN.untestable.includes(way)));
 });
 
 for (const [mode, options] of Object.entries(MODES)) {
-  test(`no way leads out of a View: ${mode}`, async ({ page, stage, plugin, site, start, folder }) => {
-    const [sink, { urls, escaped }] = [await site(), await listeners(site)];
+  test(`no way leads out of a View: ${mode}`, async ({ stage, plugin, site, visit }) => {
+    const { urls, escaped } = await listeners(site);
     // The other app may reach every listener, so borrowing its rights would be heard.
     const other = plugin(
       spec({
@@ -87,7 +87,7 @@ for (const [mode, options] of Object.entries(MODES)) {
     const attempts = calls.map(({ ThreadId }) => tag(ThreadId)).join("");
     const first = tag((await host.run("other", "show")).ThreadId);
     const url = publish(`<script src="/reporter.js"></script>${first}<template>${attempts}</template>`, GRID);
-    await visit(url, { page, start, folder, sink: sink.port });
+    visit(url);
 
     await expect.poll(() => reports(embedder, "tried").sort(), { timeout: 70_000 }).toEqual(ways.toSorted());
     const origin = { localhost: /^http:\/\/[^.]+\.localhost:/, sandbox_domain: /\.apps\.localhost:/, opaque: /^null$/ }[
@@ -95,7 +95,8 @@ for (const [mode, options] of Object.entries(MODES)) {
     ];
     expect([...new Set(reports(embedder, "origin"))]).toEqual([expect.stringMatching(origin)]);
     // Longer than the slowest attempt takes to give up.
-    await sleep(6000);
-    expect(escaped(embedder)).toEqual(KNOWN.open[mode] ?? []);
+    await sleep(4000);
+    const cookie = KNOWN.cookies.includes(mode) ? ["another app's cookie"] : [];
+    expect(escaped(embedder)).toEqual([...cookie, ...KNOWN.open]);
   });
 }

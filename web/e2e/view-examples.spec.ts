@@ -86,5 +86,7 @@ test("every control of debug does what it says", async ({ page, serve, folder, m
   for (const level of levels) await press(`log-${level}`);
   await page.getByRole("button", { name: "1 problem" }).click();
   await page.getByRole("button", { name: "Logs" }).click();
-  await expect(page.getByRole("complementary", { name: "Inspector" }).locator("ul li")).toHaveText(levels.map((level) => `${level} Debug log data`));
+  await expect(page.getByRole("complementary", { name: "Inspector" }).locator("ul li")).toHaveText(
+    levels.map((level) => `${level} Debug log data`),
+  );
 });

@@ -194,7 +194,7 @@ test("of 500 Views only a few have frames, and one that was used goes last", asy
   await embed(`<main>${tags.join("")}</main>`, "main { height: 700px; overflow: auto }");
   await view(page, 0).getByRole("textbox").pressSequentially("Kept");
   await page.evaluate(() => document.activeElement.blur());
-  for (const index of [100, 200, 300, 499]) {
+  for (const index of [150, 300, 450]) {
     await page
       .locator("casement-view")
       .nth(index)

@@ -67,7 +67,7 @@ const WORKS = `
   connect()`;
 
 for (const origin of ["named", "opaque"]) {
-  test(`storage, workers, wasm, blobs, data fonts and forms work on a ${origin} origin`, async ({ page, show }) => {
+  test(`storage, workers, wasm, blobs, data fonts and forms work: ${origin} origin`, async ({ page, show }) => {
     await show({ html: raw(WORKS, "<form></form>"), toml: origin === "opaque" ? 'view_origin = "opaque"' : "" });
     await running(page);
     expect((await originOf(page)) === "null").toBe(origin === "opaque");
@@ -86,23 +86,20 @@ test("strict_csp blocks eval, and says so", async ({ page, show }) => {
   await expect(page.getByRole("complementary")).toContainText("No declaration allows this.");
 });
 
-test("HTML of any shape gets the policy and the prelude, and keeps its mode", async ({ page, stage, site }) => {
+test("HTML of any shape gets the policy and the prelude, and no quirks mode", async ({ page, stage, site }) => {
   const listener = await site();
   const script = raw(`fetch("${listener.url}").catch(() => connect())`).replace(/.*?(?=<script>)/, "");
   const shapes = [
-    [`<!doctype html>${script}`, "CSS1Compat"],
-    [
-      `\ufeff<!-- <head> -->\r\n<!DOCTYPE html><html lang="zh" data-a=">">${script}<head class="a"></head><body class="b">`,
-      "CSS1Compat",
-    ],
-    [script, "BackCompat"],
+    `<!doctype html>${script}`,
+    `\ufeff<!-- <head> -->\r\n<!DOCTYPE html><html lang="zh" data-a=">">${script}<head class="a"></head><body class="b">`,
+    script,
   ];
   const { host, app, embed, tag } = await stage();
-  for (const [html, compatMode] of shapes) {
+  for (const html of shapes) {
     app.set(spec({ html }));
     await embed(tag((await host.run("app", "show")).ThreadId));
     await running(page);
-    expect(await inView(page, () => document.compatMode)).toBe(compatMode);
+    expect(await inView(page, () => document.compatMode)).toBe("CSS1Compat");
     await expect(page.getByRole("button", { name: "1 problem" })).toBeVisible();
   }
   expect(listener.requests).toEqual([]);

@@ -53,7 +53,9 @@ for (const version of [...Object.keys(SDKS), "none"]) {
     await model.release("first");
     await expect.poll(got).toEqual([partial("Sh"), partial("Shen")]);
     // A call made now waits for the View's own tool call to be let through.
-    await inView(page, () => { window.early = api.callServerTool({ name: "echo", arguments: { early: true } }); });
+    await inView(page, () => {
+      window.early = api.callServerTool({ name: "echo", arguments: { early: true } });
+    });
     expect(await ask(page, "ping").then(({ result }) => result)).toEqual({});
     expect(app.received()).toEqual([]);
     await model.release("second");
@@ -153,6 +155,7 @@ test("every request is answered", async ({ page, show }) => {
     expect(await code(method)).toBe(-32601);
   expect(app.received().map(({ name }) => name)).toEqual(["show", "failing"]);
 
+  app.set(spec({ tools: [notifying] }));
   await result("tools/call", { name: "change" });
   for (const list of ["tools", "resources"])
     await expect.poll(() => heard(page, `${list}/list_changed`)).not.toEqual([]);
@@ -171,7 +174,10 @@ test("saved state returns when the View or the page reloads, and no tool runs ag
   expect((await ask(page, "ui/set-view-state", { state: { a: "x".repeat(maxBytes) } })).error.code).toBe(-32602);
   expect((await ask(page, "ui/set-view-state", { state: "text" })).error.code).toBe(-32602);
 
-  await inView(page, () => { window.old = 1; setTimeout(() => location.reload()); });
+  await inView(page, () => {
+    window.old = 1;
+    setTimeout(() => location.reload());
+  });
   await expect.poll(() => inView(page, () => window.old).catch(() => 1)).toBeUndefined();
   await running(page);
   expect(await state()).toEqual({ page: 3 });

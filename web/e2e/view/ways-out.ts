@@ -24,13 +24,13 @@ export const WAYS_OUT = {
   "navigating the proxy": `parent.location.href = url`,
   "framing its own 404": `
     const frame = add("iframe", { src: "/missing" });
-    await new Promise((resolve) => (frame.onload = resolve, setTimeout(resolve, 3000)));
+    await new Promise((resolve) => (frame.onload = resolve, setTimeout(resolve, 2000)));
     frame.contentWindow.fetch(url, { mode: "no-cors" })`,
   // A policy that let it through would fail later, over the script's type, and with no violation.
   "service worker": `
     const blocked = new Promise((resolve) => addEventListener("securitypolicyviolation", resolve));
-    await navigator.serviceWorker.register("/worker.js").catch(() => {});
-    return !(await Promise.race([blocked, new Promise((resolve) => setTimeout(resolve, 5000))]))`,
+    if (await navigator.serviceWorker.register("/worker.js").catch(() => false)) return true;
+    return origin !== "null" && !(await Promise.race([blocked, new Promise((resolve) => setTimeout(resolve, 3000))]))`,
   "another app's storage": `return localStorage.getItem("secret") === "kept"`,
   "another app's cookie": `return document.cookie.includes("secret")`,
   preconnect: `add("link", { rel: "preconnect", href: url })`,

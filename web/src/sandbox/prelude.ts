@@ -86,7 +86,8 @@ for (const name of ["localStorage", "sessionStorage"] as const) {
 }
 
 // Until the person turns to this View, it neither takes the keyboard nor scrolls the conversation.
-const attended = () => navigator.userActivation.isActive || document.hasFocus();
+// `navigator.userActivation` alone would not do: Chromium extends it to every View of the same origin.
+const attended = () => document.hasFocus() || (navigator.userActivation.isActive && !!document.querySelector(":hover"));
 const { focus, scrollIntoView } = HTMLElement.prototype;
 HTMLElement.prototype.focus = function (options) {
   if (attended()) focus.call(this, options);

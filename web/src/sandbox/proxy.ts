@@ -90,15 +90,14 @@ function relay(event: MessageEvent) {
 
 addEventListener("message", (event) => {
   if (!event.source || event.source !== frame?.contentWindow || event.origin !== viewOrigin) return;
-  if (["started", "rewritten"].includes(event.data?.params?.kind)) {
-    heard = true;
-    if (lostTimer) {
-      clearTimeout(lostTimer);
-      lostTimer = undefined;
-      loaded();
-    }
-  }
   relay(event);
+  if (!["started", "rewritten"].includes(event.data?.params?.kind)) return;
+  heard = true;
+  if (lostTimer) {
+    clearTimeout(lostTimer);
+    lostTimer = undefined;
+    loaded();
+  }
 });
 
 page.onmessage = ({ data }: MessageEvent<ToProxy>) => {

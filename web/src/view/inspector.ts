@@ -198,7 +198,7 @@ class Inspector extends StyledElement {
       nav [aria-pressed="true"] { background: var(--hover); color: var(--text); }
       ol, ul { margin: 0; padding: 0; list-style: none; }
       ol { display: flex; margin-left: auto; padding: 0 4px; font-size: 0.9em; }
-      ol li + li::before { content: "›"; margin: 0 5px; color: var(--muted); font-weight: 400; }
+      ol li + li::before { content: ">"; margin: 0 5px; color: var(--muted); font-weight: 400; }
       ol .current, ol .error { font-weight: 600; }
       ul { max-height: min(280px, 35vh); padding: 0 12px 6px; overflow: auto; overflow-wrap: anywhere; }
       ul li { padding: 5px 0; border-top: 1px solid var(--border); }
