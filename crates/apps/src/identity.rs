@@ -172,19 +172,7 @@ impl KeySet {
             keys: Vec<Value>,
         }
 
-        #[expect(deprecated, reason = "ring needs nothing but a C compiler to build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(FETCH_TIMEOUT);
-        let is_loopback = match self.url.host() {
-            Some(url::Host::Ipv6(address)) => address.is_loopback(),
-            host => {
-                host.and_then(|host| host.to_string().parse::<Source>().ok()).is_some_and(|host| host.is_loopback())
-            }
-        };
-        if is_loopback {
-            client = client.no_proxy();
-        }
-        let mut response = client.build().map_err(cause)?.get(self.url.clone()).send().await.map_err(cause)?;
+        let mut response = client_for(&self.url).map_err(cause)?.get(self.url.clone()).send().await.map_err(cause)?;
         if !response.status().is_success() {
             return Err(format!("it answered {}", response.status()));
         }
@@ -226,6 +214,25 @@ impl Key {
             && self.public.family() == header.alg.family()
             && self.algorithm.as_ref().is_none_or(|only| *only == serde_json::json!(header.alg))
     }
+}
+
+/// An HTTP client for talking to an issuer: it times out, follows no redirect, and uses no proxy for loopback.
+///
+/// # Errors
+///
+/// If TLS cannot be set up.
+pub fn client_for(url: &Url) -> reqwest::Result<reqwest::Client> {
+    #[expect(deprecated, reason = "ring needs nothing but a C compiler to build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(FETCH_TIMEOUT);
+    let is_loopback = match url.host() {
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        host => host.and_then(|host| host.to_string().parse::<Source>().ok()).is_some_and(|host| host.is_loopback()),
+    };
+    if is_loopback {
+        client = client.no_proxy();
+    }
+    client.build()
 }
 
 fn is_another_key(kind: &ErrorKind) -> bool {

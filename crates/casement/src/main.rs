@@ -6,7 +6,7 @@ mod config;
 use std::{io, process::ExitCode};
 
 use clap::{Parser, Subcommand};
-use commands::{audit, demo, serve, templates, token};
+use commands::{audit, demo, revoke, serve, templates, token};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -27,6 +27,10 @@ enum Command {
     Demo(demo::Args),
     /// Print a bearer token
     Token(token::Args),
+    /// Revoke every token that a user has
+    Revoke(revoke::Args),
+    /// Replace the signing keys, which signs everyone out
+    RotateKeys(config::Source),
     /// Search, export or verify the audit log
     Audit(audit::Args),
     /// Review the versions of View templates
@@ -48,6 +52,8 @@ async fn main() -> ExitCode {
         Command::Serve(args) => serve::run(args).await,
         Command::Demo(args) => demo::run(args).await,
         Command::Token(args) => token::run(args).await,
+        Command::Revoke(args) => revoke::user(args).await,
+        Command::RotateKeys(source) => revoke::rotate_keys(source).await,
         Command::Audit(args) => audit::run(args).await,
         Command::Templates(args) => templates::run(args).await,
     };

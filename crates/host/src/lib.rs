@@ -24,7 +24,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::caller::Member;
 pub use crate::{
-    audit::{audit_pages, export_audit},
+    audit::{audit_access, audit_pages, export_audit},
     caller::{Caller, Subject},
     config::{ApprovalRule, AuditConfig, HostConfig, Limits, PluginPolicy, Policies, TemplateMode, ViewOrigin},
     live::Link,
@@ -107,6 +107,11 @@ impl Host {
 
     pub fn audit_log(&self) -> &AuditLog {
         &self.audit
+    }
+
+    /// Whether any plugin is limited to this group.
+    pub fn knows_group(&self, group: &str) -> bool {
+        self.config.plugins.0.values().flat_map(|policy| policy.groups.iter().flatten()).any(|known| known == group)
     }
 
     pub fn describe_session(&self, caller: &Caller) -> Result<DescribeSessionReply> {

@@ -16,6 +16,8 @@ words! {
         /// A View that could not be shown.
         Failure = "failure",
         Template = "template",
+        /// Signing in or out, revoking tokens, and connecting an account to a plugin.
+        Access = "access",
     }
 
     AuditDecision {

@@ -22,7 +22,7 @@ wire! {
     }
 
     /// Follows a conversation. Changes after `AfterSeq` come first, then each unfinished message as it stands, then
-    /// pending approvals, then live events.
+    /// pending approvals and inputs, then live events.
     pub struct SubscribeRequest {
         pub conversation_id: ConversationId,
         /// The last `Seq` that the client has, from an event, from history or from `DescribeView`.

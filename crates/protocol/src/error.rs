@@ -7,6 +7,8 @@ words! {
         ResourceInUse = "ResourceInUse",
         /// A plugin, model or View could not do what was asked.
         FailedOperation = "FailedOperation",
+        /// The user must first connect an account to the plugin.
+        NotConnected = "FailedOperation.NotConnected",
         InternalError = "InternalError",
         InvalidAction = "InvalidAction",
         /// Refused by ownership, visibility, policy or a person.
@@ -34,6 +36,7 @@ impl ErrorCode {
             Self::ResourceNotFound | Self::InvalidAction => 404,
             Self::ResourceInUse => 409,
             Self::LimitExceeded => 413,
+            Self::NotConnected => 424,
             Self::RequestLimitExceeded => 429,
             Self::InternalError => 500,
             Self::FailedOperation => 502,

@@ -2,8 +2,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Approval, ApprovalId, CallId, ChatError, Content, Conversation, ConversationId, Message, MessageId, Record,
-    RecordId, ThreadId,
+    Approval, ApprovalId, CallId, ChatError, Content, Conversation, ConversationId, Input, InputId, Message, MessageId,
+    Progress, Record, RecordId, ThreadId,
 };
 
 wire! {
@@ -68,6 +68,11 @@ event_body! {
     TextReplace = "text.replace" (TextChange),
     /// Continues the `Arguments` of a pending tool call.
     ArgumentsDelta = "arguments.delta" { record_id: RecordId, message_id: MessageId, text: String },
+    /// Replaces the `Progress` of a running tool call.
+    ToolProgress = "tool.progress" { message_id: MessageId, progress: Progress },
+    InputRequested = "input.requested" { input: Input },
+    /// The question was answered, expired or withdrawn.
+    InputResolved = "input.resolved" { input_id: InputId },
     ApprovalRequested = "approval.requested" { approval: Approval },
     /// The approval was decided, expired or withdrawn.
     ApprovalResolved = "approval.resolved" { approval_id: ApprovalId },
@@ -77,7 +82,7 @@ event_body! {
     ConversationChanged = "conversation.changed" { conversation: Conversation },
     /// Sent to all of the user's sockets.
     ConversationDeleted = "conversation.deleted" {},
-    /// Sent to all sockets.
+    /// Sent to the sockets of those who may use the plugin, or of the one user whose tools or connection changed.
     PluginChanged = "plugin.changed" { plugin_id: String, change: PluginChange },
     Error = "error" { error: ChatError },
 }

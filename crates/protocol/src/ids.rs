@@ -42,6 +42,7 @@ ids! {
     /// Names the View of one tool call. The backend derives user, conversation and plugin from it.
     ThreadId = "thr_";
     ApprovalId = "apr_";
+    InputId = "inp_";
     /// Names one tool call in the audit log, and to the MCP server that receives it.
     CallId = "call_";
 }

@@ -80,6 +80,17 @@ wire! {
         pub arguments: String,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub duration_ms: Option<i64>,
+        /// What the server last reported, while the call runs.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub progress: Option<Progress>,
+    }
+
+    pub struct Progress {
+        pub done: f64,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub total: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub text: Option<String>,
     }
 
     pub struct McpApp {

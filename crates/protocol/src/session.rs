@@ -9,6 +9,12 @@ wire! {
         pub model: Option<String>,
     }
 
+    /// The reply to `GET /auth/methods`, which needs no token.
+    pub struct SignInMethods {
+        /// Whether `GET /auth/login?next=PATH` signs people in through an OpenID provider.
+        pub open_id: bool,
+    }
+
     pub struct CreateUserTokenRequest {
         pub user_id: String,
         /// Seconds: 3,600 by default, 30 days at most.

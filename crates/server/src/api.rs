@@ -16,7 +16,7 @@ use crate::{Server, actions::Context, replies, site::Site};
 /// The body is read only for a caller with a good token.
 async fn accept(server: Arc<Server>, request: Request) -> Result<(Context, Bytes)> {
     let (mut parts, body) = request.into_parts();
-    let session = server.tokens.bearer(&parts.headers)?;
+    let session = server.bearer(&parts.headers).await?;
     let body = replies::read_body(body, replies::body_limit(server.host.limits()), "arguments_bytes").await?;
     Ok((Context { server, session, site: Site::take(&mut parts.extensions) }, body))
 }

@@ -58,8 +58,8 @@ pub(crate) async fn handle(State(server): State<Arc<Server>>, request: Request) 
     }
     let caller = if parts.headers.contains_key(header::AUTHORIZATION) {
         server
-            .tokens
             .bearer(&parts.headers)
+            .await
             .and_then(|session| check_named_user(&session.caller, &body).map(|()| session.caller))
     } else {
         let who: Who = match replies::parse(&body) {

@@ -13,8 +13,9 @@ use tower::ServiceExt;
 use crate::{Server, assets, replies, sandbox, site::Face};
 
 pub(crate) async fn handle(server: Arc<Server>, routes: Router, mut request: Request) -> Result<Response, Infallible> {
-    if assets::is_shared(request.uri().path()) {
-        // Any page may load the elements, so that one on the wrong origin can show why it is refused.
+    // Any page may load the elements, so that one on the wrong origin can show why it is refused.
+    // An opaque proxy loads its View with `Origin: null`. Neither is told that it may read the answer as data.
+    if assets::is_shared(request.uri().path()) || request.uri().path().starts_with("/sandbox/") {
         request.headers_mut().remove(header::ORIGIN);
     }
     let origin = request.headers().get(header::ORIGIN).cloned();

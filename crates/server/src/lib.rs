@@ -26,36 +26,47 @@ use casement_host::{Host, Result};
 use casement_protocol::ErrorCode;
 use tokio::net::TcpListener;
 
+use crate::auth::open_id;
 pub use crate::{
     actions::openapi,
-    auth::{Credential, Roles, Tokens},
+    auth::{ClaimRules, Credential, Issuer, Keyring, Roles, SignIn},
     sandbox::is_view_label,
     site::Addresses,
 };
 
-pub struct ServerConfig {
-    pub addresses: Addresses,
+/// Who may come in, besides those with a token from the [`Keyring`].
+#[derive(Default)]
+pub struct Access {
     pub credentials: Vec<Credential>,
+    pub issuers: Vec<Issuer>,
+    pub sign_in: Option<SignIn>,
 }
 
 pub struct Server {
     host: Arc<Host>,
     addresses: Addresses,
+    keyring: Keyring,
     credentials: Vec<Credential>,
-    tokens: Tokens,
+    issuers: Vec<Issuer>,
+    provider: Option<open_id::Provider>,
     sandbox: sandbox::Sandbox,
     assets: assets::Assets,
 }
 
 impl Server {
-    pub async fn new(host: Arc<Host>, config: ServerConfig) -> Result<Arc<Self>> {
-        let ServerConfig { addresses, credentials } = config;
-        let (tokens, sandbox) = (Tokens::open(host.store()).await?, sandbox::Sandbox::open(host.store()).await?);
-        Ok(Arc::new(Self { host, addresses, credentials, tokens, sandbox, assets: assets::Assets::default() }))
-    }
-
-    pub fn tokens(&self) -> &Tokens {
-        &self.tokens
+    pub async fn new(host: Arc<Host>, addresses: Addresses, keyring: Keyring, access: Access) -> Result<Arc<Self>> {
+        let Access { credentials, issuers, sign_in } = access;
+        let (provider, sandbox) = (sign_in.map(open_id::Provider::new), sandbox::Sandbox::open(host.store()).await?);
+        Ok(Arc::new(Self {
+            host,
+            addresses,
+            keyring,
+            credentials,
+            issuers,
+            provider,
+            sandbox,
+            assets: Default::default(),
+        }))
     }
 
     /// Serves until `stop` resolves, then shuts the host down.
@@ -68,7 +79,10 @@ impl Server {
         let stopping = tokio_util::sync::CancellationToken::new();
         let serving = axum::serve(listener, service.into_make_service());
         let serving = tokio::spawn(serving.with_graceful_shutdown(stopping.clone().cancelled_owned()).into_future());
-        stop.await;
+        tokio::select! {
+            () = stop => {}
+            () = self.keyring.follow() => {}
+        }
         stopping.cancel();
         self.host.shutdown().await;
         // The last replies get a moment to leave. A client that never hangs up must not hold the process.
@@ -89,6 +103,10 @@ impl Server {
             .route("/adp/v2/chat", post(chat_stream::handle))
             .merge(socket::routes(self))
             .route("/openapi.json", get(async || replies::json(StatusCode::OK, &openapi())))
+            .route("/auth/methods", get(open_id::methods))
+            .route("/auth/login", get(open_id::login))
+            .route("/auth/callback", get(open_id::callback))
+            .route("/.well-known/jwks.json", get(public_keys))
             .route("/metrics", get(api::metrics))
             .route("/healthz", get(async || "ok\n"))
             .route("/readyz", get(readiness))
@@ -102,6 +120,10 @@ async fn front_door(server: State<Arc<Server>>, headers: HeaderMap) -> Response 
         return signed::envelope(Err(ErrorCode::InvalidParameter.because("Send actions with POST and a JSON body.")));
     }
     assets::chat_page(server, headers).await
+}
+
+async fn public_keys(State(server): State<Arc<Server>>) -> Response {
+    replies::json(StatusCode::OK, &server.keyring.public_keys())
 }
 
 async fn readiness(State(server): State<Arc<Server>>) -> (StatusCode, &'static str) {

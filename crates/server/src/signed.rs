@@ -58,7 +58,7 @@ async fn run(server: Arc<Server>, request: Request) -> Result<Vec<u8>> {
     let caller = signature.covers(&body)?.caller(&replies::parse::<Who>(&body)?)?;
     let action = parts.headers.get("x-tc-action").and_then(|action| action.to_str().ok());
     let action = action.ok_or_else(|| ErrorCode::MissingParameter.because("The X-TC-Action header is missing."))?;
-    let context = Context { server, session: Session { caller, expires_at: i64::MAX }, site };
+    let context = Context { server, session: Session { caller, proof: None }, site };
     if !RESHAPED.contains(&action) {
         return context.run(action, body).await;
     }

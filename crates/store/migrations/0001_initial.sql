@@ -5,11 +5,32 @@ CREATE TABLE signing_keys (
     value TEXT NOT NULL
 );
 
+-- One row. It counts changes to signing keys and revocations, so that servers know when to read them again.
+CREATE TABLE access_version (
+    version BIGINT NOT NULL
+);
+INSERT INTO access_version VALUES (0);
+
+-- A subject's tokens are refused if they were issued at or before `revoked_at`.
+CREATE TABLE revocations (
+    subject TEXT PRIMARY KEY,
+    revoked_at BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+
 CREATE TABLE socket_tokens (
     hash TEXT PRIMARY KEY,
-    owner TEXT NOT NULL,
     expires_at BIGINT NOT NULL,
-    session_expires_at BIGINT NOT NULL
+    proof TEXT NOT NULL
+);
+
+-- Encrypted with a key that the database does not hold.
+CREATE TABLE secrets (
+    plugin_id TEXT NOT NULL,
+    owner TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    sealed TEXT NOT NULL,
+    PRIMARY KEY (plugin_id, owner, kind)
 );
 
 CREATE TABLE conversations (

@@ -1,8 +1,8 @@
-//! Keys and single-use tokens.
+//! Keys, revocations and single-use tokens.
 
-use std::{fs, io::Write, path::PathBuf};
+use std::{collections::HashMap, fs, io::Write, path::PathBuf};
 
-use casement_protocol::{User, now_ms};
+use casement_protocol::now_ms;
 use ring::{digest, rand};
 
 use crate::{
@@ -12,18 +12,47 @@ use crate::{
 };
 
 impl Store {
-    /// The signing key with this name, generated on first use.
+    /// The signing key with this name, which is random unless it exists already.
     pub async fn signing_key(&self, name: &str) -> Result<String> {
+        self.signing_key_or(name, random_secret).await
+    }
+
+    pub async fn signing_key_or(&self, name: &str, generate: impl Fn() -> String) -> Result<String> {
+        loop {
+            let select = sql!("SELECT value FROM signing_keys WHERE name = $1", name);
+            if let Some(key) = self.row(select, |row| row.text("value")).await? {
+                return Ok(key);
+            }
+            self.execute(sql!("INSERT INTO signing_keys VALUES ($1, $2) ON CONFLICT DO NOTHING", name, generate()))
+                .await?;
+        }
+    }
+
+    /// Rises whenever keys are discarded or tokens revoked.
+    pub async fn access_version(&self) -> Result<i64> {
+        Ok(self.row(sql!("SELECT version FROM access_version"), |row| row.int("version")).await?.unwrap_or(0))
+    }
+
+    /// Refuses a subject's tokens issued up to now, and discards these signing keys. The refusal lapses at `expires_at`.
+    pub async fn revoke(&self, subject: &str, expires_at: i64, discarded_keys: &[&str]) -> Result<()> {
         let mut transaction = self.begin().await?;
-        let upsert = sql!(
-            "INSERT INTO signing_keys (name, value) VALUES ($1, $2)
-             ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING value",
-            name,
-            random_secret()
-        );
-        let key = rows(&mut *transaction, upsert, |row| row.text("value")).await?.remove(0);
-        transaction.commit().await?;
-        Ok(key)
+        sql!("UPDATE access_version SET version = version + 1").execute(&mut *transaction).await?;
+        let clear = sql!("DELETE FROM revocations WHERE expires_at < $1 OR subject = $2", now_ms(), subject);
+        clear.execute(&mut *transaction).await?;
+        sql!("INSERT INTO revocations VALUES ($1, $2, $3)", subject, now_ms(), expires_at)
+            .execute(&mut *transaction)
+            .await?;
+        for name in discarded_keys {
+            sql!("DELETE FROM signing_keys WHERE name = $1", name).execute(&mut *transaction).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    /// When each subject's tokens were last revoked.
+    pub async fn revocations(&self) -> Result<HashMap<String, i64>> {
+        let all =
+            self.rows(sql!("SELECT * FROM revocations"), |row| Ok((row.text("subject")?, row.int("revoked_at")?)));
+        Ok(all.await?.into_iter().collect())
     }
 
     /// A key that the database never holds, so that access to the database alone cannot forge with it.
@@ -49,37 +78,36 @@ impl Store {
         self.data_dir.join("local.key")
     }
 
-    /// Makes a token that opens one socket before `expires_at`; that socket lasts until `session_expires_at`.
-    pub async fn create_socket_token(&self, owner: &User, expires_at: i64, session_expires_at: i64) -> Result<String> {
+    /// Makes a token that can be exchanged for `proof` once, before `expires_at`.
+    pub async fn create_socket_token(&self, proof: &str, expires_at: i64) -> Result<String> {
         let token = random_secret();
         let mut transaction = self.begin().await?;
         sql!("DELETE FROM socket_tokens WHERE expires_at < $1", now_ms()).execute(&mut *transaction).await?;
-        let hash = sha256(&token);
-        let insert =
-            sql!("INSERT INTO socket_tokens VALUES ($1, $2, $3, $4)", hash, owner, expires_at, session_expires_at);
+        let insert = sql!("INSERT INTO socket_tokens VALUES ($1, $2, $3)", sha256(&token), expires_at, proof);
         insert.execute(&mut *transaction).await?;
         transaction.commit().await?;
         Ok(token)
     }
 
-    /// Spends a token, giving its owner and the end of the session.
-    pub async fn spend_socket_token(&self, token: &str) -> Result<Option<(User, i64)>> {
+    pub async fn spend_socket_token(&self, token: &str) -> Result<Option<String>> {
         let mut transaction = self.begin().await?;
         let delete = sql!(
-            "DELETE FROM socket_tokens WHERE hash = $1 AND expires_at >= $2 RETURNING owner, session_expires_at",
+            "DELETE FROM socket_tokens WHERE hash = $1 AND expires_at >= $2 RETURNING proof",
             sha256(token),
             now_ms()
         );
-        let mut spent =
-            rows(&mut *transaction, delete, |row| Ok((row.user("owner")?, row.int("session_expires_at")?))).await?;
+        let mut spent = rows(&mut *transaction, delete, |row| row.text("proof")).await?;
         transaction.commit().await?;
         Ok(spent.pop())
     }
 }
 
+pub(crate) fn random<const N: usize>() -> [u8; N] {
+    rand::generate(&rand::SystemRandom::new()).expect("the system has a random source").expose()
+}
+
 fn random_secret() -> String {
-    let bytes = rand::generate::<[u8; 32]>(&rand::SystemRandom::new()).expect("the system has a random source");
-    hex::encode(bytes.expose())
+    hex::encode(random::<32>())
 }
 
 pub(crate) fn sha256(text: &str) -> String {

@@ -165,6 +165,7 @@ fn read_message(row: &Cells) -> Result<StoredMessage> {
             origin,
             arguments: row.text("arguments")?,
             duration_ms: row.maybe_int("duration_ms")?,
+            progress: None,
         }),
         None => None,
     };

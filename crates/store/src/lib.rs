@@ -7,6 +7,7 @@ mod database;
 mod grants;
 mod history;
 mod records;
+mod secrets;
 mod sql;
 mod templates;
 mod views;
@@ -19,6 +20,7 @@ pub use database::{Claim, Location, Store};
 pub use grants::GrantRow;
 pub use history::{Span, StoredMessage, StoredRecord};
 pub use records::CallDetails;
+pub use secrets::{SecretName, Secrets};
 pub use templates::{NewTemplate, Sighting, TemplateRow};
 pub use views::{ViewDetails, ViewRow};
 

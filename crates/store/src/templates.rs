@@ -66,11 +66,6 @@ impl Store {
             return Ok(Sighting::Unchanged);
         }
         let now = now_ms().max(latest.map_or(0, |latest| latest.last_seen + 1));
-        let known = self.template(&new.hash).await?.is_some();
-        if known {
-            self.execute(sql!("UPDATE templates SET last_seen = $2 WHERE hash = $1", new.hash, now)).await?;
-            return Ok(Sighting::Returned);
-        }
         let mut transaction = self.begin().await?;
         let body = sql!("INSERT INTO template_bodies VALUES ($1, $2) ON CONFLICT DO NOTHING", new.body_hash, new.html);
         body.execute(&mut *transaction).await?;
@@ -86,9 +81,24 @@ impl Store {
             new.tools,
             now
         );
-        let added = version.execute(&mut *transaction).await?.rows_affected() > 0;
+        let returned = sql!(
+            "UPDATE templates SET last_seen = $2 WHERE hash = $1
+                 AND last_seen < (SELECT MAX(last_seen) FROM templates WHERE plugin_id = $3 AND uri = $4)",
+            new.hash,
+            now,
+            new.plugin_id,
+            new.uri
+        );
+        // Of several who see the change at once, only the one whose statement takes effect reports it.
+        let sighting = if version.execute(&mut *transaction).await?.rows_affected() > 0 {
+            Sighting::New
+        } else if returned.execute(&mut *transaction).await?.rows_affected() > 0 {
+            Sighting::Returned
+        } else {
+            Sighting::Unchanged
+        };
         transaction.commit().await?;
-        Ok(if added { Sighting::New } else { Sighting::Unchanged })
+        Ok(sighting)
     }
 
     pub async fn template(&self, hash: &str) -> Result<Option<TemplateRow>> {

@@ -32,7 +32,7 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
 struct Filters {
-    /// call, approval, grant, read, link, download, blocked, failure or template
+    /// call, approval, grant, read, link, download, blocked, failure, template or access
     #[arg(long)]
     kind: Option<AuditKind>,
     /// The bare id in the default tenant, and tenant:id in any other

@@ -1,5 +1,6 @@
 pub mod audit;
 pub mod demo;
+pub mod revoke;
 pub mod serve;
 pub mod templates;
 pub mod token;
@@ -8,6 +9,12 @@ pub mod token;
 fn printable(text: &str) -> String {
     let hidden = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars().map(|c| if hidden(c) && c != '\t' { c.escape_default().to_string() } else { c.into() }).collect()
+}
+
+/// Whom the audit log names for what is done at the command line.
+fn operator() -> anyhow::Result<casement_protocol::User> {
+    let account = ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_default();
+    Ok(casement_protocol::User::new(None, format!("{account} (command line)").trim())?)
 }
 
 fn utc(ms: i64) -> String {

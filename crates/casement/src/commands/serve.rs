@@ -11,7 +11,7 @@ use casement_demo::App;
 use casement_host::{Host, HostConfig};
 use casement_plugins::{PluginSpec, Plugins, Transport, import_mcp_servers};
 use casement_protocol::User;
-use casement_server::{Roles, Server, ServerConfig};
+use casement_server::{Keyring, Roles, Server};
 use casement_store::Store;
 use tokio::net::{TcpListener, TcpSocket};
 
@@ -50,7 +50,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let location = config.location()?;
     let model = config.model(args.model.as_deref(), args.model_url.clone())?;
     let specs = plugin_specs(&args, &config, &location.data_dir)?;
-    let (policies, credentials, limits) = (config.policies()?, config.credentials()?, config.limits()?);
+    let (policies, access, limits) = (config.policies()?, config.access()?, config.limits()?);
     raise_file_limit();
     let listener = listen(args.listen.map_or_else(|| config.listen(), Ok)?)?;
     let addresses = config.addresses(listener.local_addr()?)?;
@@ -72,14 +72,15 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     let advice = advice(specs.is_empty(), model.is_none());
     let host = Host::start(host_config, store.clone(), Plugins::start(specs, plugin_limits), model).await?;
-    let page = addresses.page_origin();
-    let server = Server::new(host, ServerConfig { addresses, credentials }).await?;
-    let roles = Roles { admin: true, approver: true };
-    let token = server.tokens().issue(&User::new(None, SIGN_IN_USER)?, roles, SIGN_IN_LIFETIME).token;
-    println!(
-        "Casement is ready. Sign in at:\n\n  {page}/#token={token}\n\nData is kept in {}.{advice}",
-        location.data_dir.display()
-    );
+    let keyring = Keyring::open(&store).await?;
+    let mut link = format!("{}/", addresses.page_origin());
+    // With a provider to sign in through, an admin's token need not be written where logs are collected.
+    if access.sign_in.is_none() {
+        let roles = Roles { admin: true, ..Roles::default() };
+        link += &format!("#token={}", keyring.issue(&User::new(None, SIGN_IN_USER)?, roles, SIGN_IN_LIFETIME).token);
+    }
+    let server = Server::new(host, addresses, keyring, access).await?;
+    println!("Casement is ready. Sign in at:\n\n  {link}\n\nData is kept in {}.{advice}", location.data_dir.display());
     server.serve(listener, stop).await?;
     let _ = tokio::time::timeout(Duration::from_secs(2), store.close()).await;
     Ok(())

@@ -2,10 +2,10 @@ use std::io::{self, Write};
 
 use anyhow::{anyhow, bail};
 use casement_host::Review;
-use casement_protocol::{TemplateDecision, TemplateDiff, TemplateStatus, TemplateVersion, User};
+use casement_protocol::{TemplateDecision, TemplateDiff, TemplateStatus, TemplateVersion};
 use casement_store::AuditLog;
 
-use super::{printable, utc};
+use super::{operator, printable, utc};
 use crate::config::{Needs, Source};
 
 #[derive(clap::Args)]
@@ -67,9 +67,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         }
         Command::Revoke { hash } => (hash, TemplateDecision::Revoke),
     };
-    let account = ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_default();
-    let by = User::new(None, format!("{account} (command line)").trim())?;
-    let row = review.decide(&hash, decision, &by).await?;
+    let row = review.decide(&hash, decision, &operator()?).await?;
     let versions = review.list(Some(&row.plugin_id)).await?;
     let serving = versions.iter().find(|version| version.uri == row.uri && version.serving);
     println!("{} of {} is now {}.", short(&row.hash), printable(&row.uri), row.status.as_str().replace('_', " "));

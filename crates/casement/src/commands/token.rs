@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use casement_protocol::User;
-use casement_server::{Roles, Tokens};
+use casement_server::{Keyring, Roles};
 use casement_store::Store;
 
 use crate::config::{Needs, Source};
@@ -17,6 +17,9 @@ pub struct Args {
     /// Let this user approve other people's calls that need a second person
     #[arg(long)]
     approver: bool,
+    /// Put this user in a group that plugins are limited to; may be repeated
+    #[arg(long, value_name = "NAME")]
+    group: Vec<String>,
     /// How long the token works, such as 90s, 12h or 7d
     #[arg(long, value_name = "TIME", default_value = "30d", value_parser = parse_lifetime)]
     expires_in: Duration,
@@ -33,7 +36,7 @@ pub fn parse_lifetime(text: &str) -> Result<Duration, String> {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let user = User::new(None, &args.user)?;
     let store = Store::open(&args.source.load(Needs::Storage)?.location()?).await?;
-    let roles = Roles { admin: args.admin, approver: args.approver };
-    println!("{}", Tokens::open(&store).await?.issue(&user, roles, args.expires_in).token);
+    let roles = Roles { admin: args.admin, approver: args.approver, groups: args.group.into() };
+    println!("{}", Keyring::open(&store).await?.issue(&user, roles, args.expires_in).token);
     Ok(())
 }

@@ -99,6 +99,7 @@ impl Document {
             "a sequence" => "a list, such as [\"one\", \"two\"]",
             "a boolean" => "true or false",
             "u32" | "u64" | "usize" => "a whole number, 0 or more",
+            "a nonzero u32" => "a whole number, 1 or more",
             "path string" => "a string",
             other if other == "a map" || other.starts_with("struct ") => "a table",
             other => other,

@@ -1,6 +1,6 @@
 //! The keys of `casement.toml`. These types hold secrets, so they cannot be printed.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf};
 
 use casement_apps::{Permission, Source};
 use casement_host::{ApprovalRule, AuditConfig, Limits, TemplateMode};
@@ -17,7 +17,10 @@ pub struct File {
     pub allowed_origins: Vec<String>,
     pub allowed_hosts: Vec<String>,
     pub model: Option<ModelTable>,
+    pub encryption_key: Option<String>,
     pub credentials: Vec<CredentialTable>,
+    pub issuers: Vec<IssuerTable>,
+    pub sign_in: Option<SignInTable>,
     pub plugins: BTreeMap<String, PluginTable>,
     pub limits: Limits,
     pub audit: AuditConfig,
@@ -43,6 +46,36 @@ pub struct CredentialTable {
     pub secret_key: String,
     pub app_key: Option<String>,
     pub tenant: Option<String>,
+    #[serde(default)]
+    pub groups: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct IssuerTable {
+    pub tenant: String,
+    pub issuer: String,
+    pub audience: String,
+    pub jwks_url: String,
+    pub user_claim: Option<String>,
+    pub groups_claim: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SignInTable {
+    pub issuer: String,
+    pub client_id: String,
+    pub client_secret: Option<String>,
+    pub scopes: Option<Vec<String>>,
+    pub user_claim: Option<String>,
+    pub groups_claim: Option<String>,
+    pub allowed_groups: Option<Vec<String>>,
+    #[serde(default)]
+    pub admin_groups: Vec<String>,
+    #[serde(default)]
+    pub approver_groups: Vec<String>,
+    pub session_hours: Option<NonZeroU32>,
 }
 
 #[derive(Default, Deserialize)]

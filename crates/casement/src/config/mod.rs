@@ -1,5 +1,6 @@
 //! Finding the configuration, and turning it into what each part of Casement needs.
 
+mod access;
 mod addresses;
 mod document;
 mod file;
@@ -14,7 +15,6 @@ use std::{
 use anyhow::{anyhow, bail};
 use casement_host::Limits;
 use casement_model::{Model, ModelConfig};
-use casement_server::Credential;
 use casement_store::{Location, Store};
 
 pub use self::document::Document;
@@ -163,35 +163,5 @@ impl Config {
                 _ => self.document.error(&key, error.message),
             }
         })
-    }
-
-    pub fn credentials(&self) -> anyhow::Result<Vec<Credential>> {
-        let mut credentials: Vec<Credential> = vec![];
-        for (index, table) in self.file.credentials.iter().enumerate() {
-            let error =
-                |key: &str, message: &str| Err(self.document.error(&format!("credentials[{index}].{key}"), message));
-            let [secret_id, secret_key] = [&table.secret_id, &table.secret_key].map(|text| text.trim().to_owned());
-            let app_key = table.app_key.as_deref().map(|key| key.trim().to_owned());
-            let tenant = table.tenant.as_deref().map_or(&*secret_id, str::trim);
-            let is_name =
-                |name: &str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-.".contains(&b));
-            for (key, name) in [("secret_id", &*secret_id), ("tenant", tenant)] {
-                if !is_name(name) {
-                    return error(key, "use only letters, digits, `_`, `-` and `.`");
-                }
-            }
-            if secret_key.is_empty() || app_key.as_deref() == Some("") {
-                return error(if secret_key.is_empty() { "secret_key" } else { "app_key" }, "it is empty");
-            }
-            if credentials.iter().any(|other| other.secret_id == secret_id) {
-                return error("secret_id", "another credential has the same one");
-            }
-            if app_key.is_some() && credentials.iter().any(|other| other.app_key == app_key && *other.tenant != *tenant)
-            {
-                return error("app_key", "a credential of another tenant has the same one");
-            }
-            credentials.push(Credential { tenant: tenant.into(), secret_id: secret_id.clone(), secret_key, app_key });
-        }
-        Ok(credentials)
     }
 }

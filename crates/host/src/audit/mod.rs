@@ -4,7 +4,7 @@ mod export;
 mod redact;
 
 use casement_protocol::*;
-use casement_store::{AuditEntry, Order, ViewRow};
+use casement_store::{AuditEntry, AuditLog, Order, ViewRow};
 use serde_json::Value;
 
 pub use self::export::{audit_pages, export_audit};
@@ -29,6 +29,13 @@ pub(crate) fn entry(kind: AuditKind, origin: Origin) -> AuditEntry {
         detail: String::new(),
         arguments: String::new(),
     }
+}
+
+/// Records a change in who may do what, outside any call.
+pub async fn audit_access(log: &AuditLog, user: &str, plugin_id: &str, what: &str) -> Result<()> {
+    let (user, plugin_id, detail) = (user.into(), plugin_id.into(), detail(what));
+    log.append(AuditEntry { user, plugin_id, detail, ..entry(AuditKind::Access, Origin::User) }).await?;
+    Ok(())
 }
 
 pub(crate) fn describe_view(entry: &mut AuditEntry, view: &ViewRow) {

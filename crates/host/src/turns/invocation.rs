@@ -173,5 +173,12 @@ impl<'a> Invocation<'a> {
 }
 
 fn tool_call(origin: Origin, plugin_id: &str, tool_name: &str, arguments: String) -> ToolCall {
-    ToolCall { plugin_id: plugin_id.into(), tool_name: tool_name.into(), origin, arguments, duration_ms: None }
+    ToolCall {
+        plugin_id: plugin_id.into(),
+        tool_name: tool_name.into(),
+        origin,
+        arguments,
+        duration_ms: None,
+        progress: None,
+    }
 }

@@ -1,6 +1,6 @@
 //! The OpenAPI document, made from the table of actions.
 
-use casement_protocol::{ChatRequest, Event, ExportAuditRequest, Failure};
+use casement_protocol::{ChatRequest, Event, ExportAuditRequest, Failure, SignInMethods};
 use serde_json::{Map, Value, json};
 use utoipa::{
     ToSchema,
@@ -70,6 +70,9 @@ pub fn openapi() -> Value {
     let export =
         components.post("ExportAudit", "Streams audit rows. Admins only.", &Schema::of::<ExportAuditRequest>(), rows);
     paths.insert("/audit/export".into(), export);
+    let methods = json!({ "200": { "description": "Success", "content": components.body(&Schema::of::<SignInMethods>(), "application/json") } });
+    let methods = json!({ "operationId": "SignInMethods", "summary": "Says how people sign in.", "security": [], "responses": methods });
+    paths.insert("/auth/methods".into(), json!({ "get": methods }));
     components.0.sort_keys();
     json!({
         "openapi": "3.1.0",

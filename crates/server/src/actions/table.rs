@@ -24,6 +24,7 @@ pub(super) fn actions() -> Vec<Action> {
         Action::new("DescribeSession", Anyone, "Who the caller is, and which model answers.", describe_session),
         Action::new("CreateUserToken", Backend, "Makes a bearer token for a user of this tenant.", create_user_token),
         Action::new("CreateWebSocketToken", Anyone, "Makes a token that opens one socket within a minute.", create_socket_token),
+        Action::new("SignOut", Anyone, "Revokes the caller's token, and closes its sockets.", sign_out),
 
         Action::new("CreateConversation", Anyone, "Starts an empty conversation.", host!(create_conversation, no request)),
         Action::new("DescribeConversation", Anyone, "Describes a conversation.", host!(describe_conversation)),
@@ -76,11 +77,16 @@ async fn create_user_token(context: Context, request: CreateUserTokenRequest) ->
     if !(1..=30 * DAY_SECONDS).contains(&seconds) {
         return Err(ErrorCode::InvalidParameter.because("`ExpiresIn` must be from 1 second to 30 days."));
     }
-    Ok(context.server.tokens.issue(context.caller().user()?, Roles::default(), Duration::from_secs(seconds.into())))
+    let roles = Roles { groups: context.caller().groups.clone(), ..Roles::default() };
+    Ok(context.server.keyring.issue(context.caller().user()?, roles, Duration::from_secs(seconds.into())))
 }
 
 async fn create_socket_token(context: Context, _: Empty) -> Result<TokenReply> {
-    context.server.tokens.issue_single_use(context.caller().user()?, context.session.expires_at).await
+    context.server.issue_single_use(&context.session).await
+}
+
+async fn sign_out(context: Context, _: Empty) -> Result<Empty> {
+    context.server.sign_out(&context.session).await
 }
 
 async fn describe_view(context: Context, request: ThreadRef) -> Result<DescribeViewReply> {

@@ -1,5 +1,9 @@
 //! Establishing who is calling.
 
+mod issuers;
+mod keyring;
+pub(crate) mod open_id;
+mod proof;
 mod tc3;
 mod tokens;
 
@@ -10,8 +14,13 @@ use casement_protocol::{ErrorCode, User};
 use ring::digest;
 use serde::Deserialize;
 
-pub use self::tokens::{Roles, Tokens};
-pub(crate) use self::{tc3::verify_signature, tokens::Session};
+pub use self::{
+    issuers::{ClaimRules, Issuer},
+    keyring::Keyring,
+    open_id::SignIn,
+    proof::Roles,
+};
+pub(crate) use self::{proof::Session, tc3::verify_signature};
 use crate::replies;
 
 /// What an integrator's backend proves itself with. Its users belong to its tenant.
@@ -21,6 +30,8 @@ pub struct Credential {
     pub secret_id: String,
     pub secret_key: String,
     pub app_key: Option<String>,
+    /// The groups that all of its users are in.
+    pub groups: Arc<[String]>,
 }
 
 /// The fields by which any ADP request may say whom it is for.
@@ -45,8 +56,7 @@ impl Who {
 impl Credential {
     pub(crate) fn has_app_key(&self, key: &str) -> bool {
         // Comparing digests reveals nothing about the key through timing.
-        let hash = |key: &str| digest::digest(&digest::SHA256, key.as_bytes());
-        self.app_key.as_deref().is_some_and(|own| hash(own).as_ref() == hash(key).as_ref())
+        self.app_key.as_deref().is_some_and(|own| sha256(own.as_bytes()) == sha256(key.as_bytes()))
     }
 
     pub(crate) fn caller(&self, who: &Who) -> Result<Caller> {
@@ -56,7 +66,10 @@ impl Credential {
         let user = who.user_id().map(|id| User::new(Some(&self.tenant), id)).transpose();
         let user =
             user.map_err(|error| ErrorCode::InvalidParameter.because(format!("`UserId` is not valid: {error}.")))?;
-        Ok(Caller::new(Subject::Backend { tenant: self.tenant.clone(), user }))
+        Ok(Caller {
+            groups: self.groups.clone(),
+            ..Caller::new(Subject::Backend { tenant: self.tenant.clone(), user })
+        })
     }
 }
 
@@ -69,4 +82,8 @@ pub(crate) fn check_named_user(caller: &Caller, body: &[u8]) -> Result<()> {
         return Err(ErrorCode::UnauthorizedOperation.because("`UserId` is not the user of this token."));
     }
     Ok(())
+}
+
+fn sha256(bytes: &[u8]) -> String {
+    hex::encode(digest::digest(&digest::SHA256, bytes))
 }

@@ -3,9 +3,9 @@
 use axum::http::{header, request::Parts};
 use casement_host::Result;
 use casement_protocol::ErrorCode;
-use ring::{digest, hmac};
+use ring::hmac;
 
-use super::Credential;
+use super::{Credential, sha256};
 
 const ALGORITHM: &str = "TC3-HMAC-SHA256";
 const MOST_SKEW_SECONDS: u64 = 300;
@@ -105,10 +105,6 @@ fn text<'a>(request: &'a Parts, name: &str) -> Option<&'a str> {
     request.headers.get(name)?.to_str().ok()
 }
 
-fn sha256(bytes: &[u8]) -> String {
-    hex::encode(digest::digest(&digest::SHA256, bytes))
-}
-
 #[cfg(test)]
 mod tests {
     use axum::http::Request;
@@ -124,7 +120,7 @@ mod tests {
 
     fn verdict(authorization: &str, body: &str, now: i64) -> std::result::Result<(), ErrorCode> {
         let (secret_id, secret_key) = ("fake-secret-id".into(), "fake-secret-key".into());
-        let credentials = [Credential { tenant: "t".into(), secret_id, secret_key, app_key: None }];
+        let credentials = [Credential { tenant: "t".into(), secret_id, secret_key, app_key: None, groups: [].into() }];
         let request = Request::post("/").header("host", "127.0.0.1:36093").header("content-type", "application/json");
         let request = request.header("x-tc-timestamp", SIGNED_AT).header("authorization", authorization);
         let parts = request.body(()).unwrap().into_parts().0;

@@ -1,115 +1,86 @@
-//! Bearer tokens, and the single-use tokens that open a socket.
-
-use std::time::Duration;
+//! Bearer tokens, ours and other issuers', and the single-use tokens that open a socket.
 
 use axum::http::{HeaderMap, header};
-use casement_host::{Caller, Result, Subject};
-use casement_protocol::{Error, ErrorCode, TokenReply, User, now_ms};
-use casement_store::Store;
-use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
-use moka::sync::Cache;
-use serde::{Deserialize, Serialize};
+use casement_host::Result;
+use casement_protocol::{Empty, ErrorCode, TokenReply, User, now_ms};
+use jsonwebtoken::Algorithm;
+
+use super::proof::{Proof, Roles, Session, refused};
+use crate::Server;
 
 const SOCKET_TOKEN_MS: i64 = 60_000;
 const SOCKET_SESSION_MS: i64 = 24 * 3_600_000;
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Roles {
-    pub admin: bool,
-    pub approver: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Claims {
-    sub: String,
-    exp: i64,
-    #[serde(flatten)]
-    roles: Roles,
-}
-
-/// A caller, and the Unix millisecond at which their proof runs out.
-#[derive(Clone)]
-pub(crate) struct Session {
-    pub caller: Caller,
-    pub expires_at: i64,
-}
-
-pub struct Tokens {
-    store: Store,
-    encoding: EncodingKey,
-    decoding: DecodingKey,
-    verified: Cache<Box<str>, Session>,
-}
-
-fn refused(why: &str) -> Error {
-    ErrorCode::InvalidAuthorization.because(why)
-}
-
-impl Session {
-    pub fn expired() -> Error {
-        refused("The token has expired. Get a new one.")
-    }
-}
-
-impl Tokens {
-    pub async fn open(store: &Store) -> Result<Self> {
-        let key = store.signing_key("tokens").await?;
-        let keys = EncodingKey::from_secret(key.as_bytes()).ok().zip(DecodingKey::from_secret(key.as_bytes()).ok());
-        let (encoding, decoding) =
-            keys.ok_or_else(|| ErrorCode::InternalError.because("The stored signing key is damaged."))?;
-        Ok(Self { store: store.clone(), encoding, decoding, verified: Cache::new(50_000) })
-    }
-
-    pub fn issue(&self, user: &User, roles: Roles, lifetime: Duration) -> TokenReply {
-        let exp = (now_ms() as u64 + lifetime.as_millis() as u64).div_ceil(1000) as i64;
-        let claims = Claims { sub: user.key().into(), exp, roles };
-        let token = jsonwebtoken::encode(&Header::default(), &claims, &self.encoding).expect("HMAC signs anything");
-        TokenReply { token, user_id: user.id().into(), expire_time: exp }
-    }
-
-    pub(crate) fn bearer(&self, headers: &HeaderMap) -> Result<Session> {
+impl Server {
+    pub(crate) async fn bearer(&self, headers: &HeaderMap) -> Result<Session> {
         let value = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         match value {
-            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => self.verify(token.trim()),
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => self.verify(token.trim()).await,
             _ => Err(refused("Send a token as `Authorization: Bearer …`. `casement token --user ID` makes one.")),
         }
     }
 
-    fn verify(&self, token: &str) -> Result<Session> {
-        let session = match self.verified.get(token) {
-            Some(session) => session,
-            None => {
-                let mut validation = Validation::new(Algorithm::HS256);
-                validation.validate_exp = false;
-                let Claims { sub, exp, roles } = jsonwebtoken::decode::<Claims>(token, &self.decoding, &validation)
-                    .map_err(|_| refused("The token is not one that this Casement issued."))?
-                    .claims;
-                let person = Caller::new(Subject::Person(User::from_key(&sub)));
-                let caller = Caller { admin: roles.admin, approver: roles.admin || roles.approver, ..person };
-                let session = Session { caller, expires_at: exp.saturating_mul(1000) };
-                self.verified.insert(token.into(), session.clone());
-                session
-            }
-        };
-        if session.expires_at <= now_ms() { Err(Session::expired()) } else { Ok(session) }
+    async fn verify(&self, token: &str) -> Result<Session> {
+        let keys = self.keyring.keys();
+        if let Some(session) = keys.verified.get(token) {
+            return self.check_session(&session).map(|()| session);
+        }
+        let foreign = jsonwebtoken::decode_header(token).is_ok_and(|header| header.alg != Algorithm::HS256);
+        let session =
+            self.admit(if foreign { Box::pin(self.read_foreign_token(token)).await? } else { keys.read(token)? })?;
+        keys.verified.insert(token.into(), session.clone());
+        Ok(session)
     }
 
-    /// The socket that it opens lasts no longer than `proof_expires_at`, so that one token cannot prolong another.
-    pub(crate) async fn issue_single_use(&self, user: &User, proof_expires_at: i64) -> Result<TokenReply> {
-        let session_ends = proof_expires_at.min(now_ms() + SOCKET_SESSION_MS);
-        let expires_at = session_ends.min(now_ms() + SOCKET_TOKEN_MS);
-        let token = self.store.create_socket_token(user, expires_at, session_ends).await?;
+    fn admit(&self, proof: Proof) -> Result<Session> {
+        // Taking a tenant out of the configuration cuts off the tokens that its users already have.
+        if let Some(tenant) = User::from_key(&proof.user).tenant() {
+            let credentials = self.credentials.iter().map(|credential| &credential.tenant);
+            if !credentials.chain(self.issuers.iter().map(|issuer| &issuer.tenant)).any(|known| **known == *tenant) {
+                return Err(refused("The token belongs to a tenant that is no longer configured."));
+            }
+        }
+        let session = Session::from(proof);
+        self.check_session(&session).map(|()| session)
+    }
+
+    pub(crate) fn check_session(&self, session: &Session) -> Result<()> {
+        session.proof.as_ref().map_or(Ok(()), |proof| self.keyring.keys().check(proof))
+    }
+
+    /// The socket that it opens ends with the caller's own token, so that one token cannot prolong another.
+    pub(crate) async fn issue_single_use(&self, session: &Session) -> Result<TokenReply> {
+        let (user, now) = (session.caller.user()?, now_ms());
+        let own = Proof {
+            user: user.key().into(),
+            roles: Roles { groups: session.caller.groups.clone(), ..Roles::default() },
+            issued_at: now,
+            expires_at: now + SOCKET_SESSION_MS,
+            token_id: uuid::Uuid::new_v4().to_string(),
+        };
+        let proof = session.proof.as_deref().unwrap_or(&own);
+        let expires_at = proof.expires_at.min(now + SOCKET_TOKEN_MS);
+        let token = self.host.store().create_socket_token(&serde_json::json!(proof).to_string(), expires_at).await?;
         Ok(TokenReply { token, user_id: user.id().into(), expire_time: expires_at / 1000 })
     }
 
     /// Accepts a bearer token, or spends a single-use one.
     pub(crate) async fn open_socket(&self, token: &str) -> Result<Session> {
         if token.contains('.') {
-            return self.verify(token);
+            return self.verify(token).await;
         }
-        let spent = self.store.spend_socket_token(token).await?;
-        let (user, expires_at) =
-            spent.ok_or_else(|| refused("The token is unknown, has expired, or has been used."))?;
-        Ok(Session { caller: Caller::new(Subject::Person(user)), expires_at })
+        let proof =
+            self.host.store().spend_socket_token(token).await?.and_then(|proof| serde_json::from_str(&proof).ok());
+        self.admit(proof.ok_or_else(|| refused("The token is unknown, has expired, or has been used."))?)
+    }
+
+    pub(crate) async fn sign_out(&self, session: &Session) -> Result<Empty> {
+        let proof = session
+            .proof
+            .as_ref()
+            .ok_or_else(|| ErrorCode::InvalidAction.because("Only a token can be signed out."))?;
+        self.keyring.revoke_token(proof).await?;
+        casement_host::audit_access(self.host.audit_log(), &proof.user, "", "signed out").await?;
+        Ok(Empty {})
     }
 }

@@ -17,7 +17,7 @@ use socketioxide::{
 use tokio::sync::{Mutex, mpsc};
 
 use self::packet::Packet;
-use crate::{Server, actions::Context, auth::Session, chat_stream::Preamble, replies, site::Site};
+use crate::{Server, actions::Context, chat_stream::Preamble, replies, site::Site};
 
 const PATH: &str = "/adp/v2/chat/conn/";
 
@@ -54,7 +54,7 @@ pub(crate) fn routes(server: &Arc<Server>) -> Router<Arc<Server>> {
     let server = server.clone();
     let authenticate = async move |socket: SocketRef, TryData(auth): TryData<Auth>| {
         let missing = |_| ErrorCode::InvalidAuthorization.because("Connect with `auth: {token}`.");
-        let session = server.tokens.open_socket(&auth.map_err(missing)?.token).await?;
+        let session = server.open_socket(&auth.map_err(missing)?.token).await?;
         attach(&socket, Context { server, session, site: Site::take(&mut socket.req_parts().extensions.clone()) });
         Result::Ok(())
     };
@@ -84,10 +84,10 @@ fn attach(socket: &SocketRef, mut context: Context) {
 }
 
 async fn receive(context: Context, name: &str, body: Bytes) -> Result<Vec<u8>> {
+    context.server.check_session(&context.session)?;
     let link = context.caller().link.clone().expect("a socket's caller has its link");
     let host = context.server.host.clone();
     let (request_id, outcome) = match name {
-        _ if context.session.expires_at <= now_ms() => return Err(Session::expired()),
         "request" => {
             let preamble = replies::parse::<Value>(&body)
                 .ok()
@@ -114,13 +114,12 @@ async fn receive(context: Context, name: &str, body: Bytes) -> Result<Vec<u8>> {
 async fn start(socket: SocketRef) {
     let Some(Attached { context, events }) = socket.extensions.remove() else { return };
     let mut events = events.lock().await;
-    let Some(link) = &context.caller().link else { return };
-    let lifetime = Duration::from_millis((context.session.expires_at - now_ms()).max(0) as u64);
+    let (Some(link), Some(proof)) = (&context.caller().link, &context.session.proof) else { return };
     let delivering = async {
         tokio::select! {
             biased;
-            () = tokio::time::sleep(lifetime) => {
-                let error = ChatError::new(Session::expired(), "");
+            why = context.server.keyring.lapse(proof) => {
+                let error = ChatError::new(why, "");
                 let _ = socket.emit("error", &Event::from(EventBody::Error { error }));
             }
             () = forward(&socket, &mut events) => {}

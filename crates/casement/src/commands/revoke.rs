@@ -1,0 +1,49 @@
+use casement_host::audit_access;
+use casement_protocol::User;
+use casement_server::Keyring;
+use casement_store::AuditLog;
+
+use super::{operator, printable};
+use crate::config::{Needs, Source};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Whose tokens to revoke
+    #[arg(long, value_name = "ID")]
+    user: String,
+    /// The user's tenant, if it is not the default one
+    #[arg(long, value_name = "NAME")]
+    tenant: Option<String>,
+    #[command(flatten)]
+    source: Source,
+}
+
+pub async fn user(args: Args) -> anyhow::Result<()> {
+    let user = User::new(args.tenant.as_deref(), &args.user)?;
+    let what = format!("revoked the tokens of {}", user.key());
+    change(&args.source, &what, async |keyring| keyring.revoke_user(&user).await).await?;
+    println!(
+        "Every token of {} is revoked. They can still sign in again, or be given a new one.",
+        printable(user.key())
+    );
+    Ok(())
+}
+
+pub async fn rotate_keys(source: Source) -> anyhow::Result<()> {
+    change(&source, "rotated the signing keys", async |keyring| keyring.rotate().await).await?;
+    println!("The signing keys are replaced, and every token issued before now is refused.");
+    Ok(())
+}
+
+/// Returns once running servers have had time to notice.
+async fn change(
+    source: &Source,
+    what: &str,
+    apply: impl AsyncFnOnce(&Keyring) -> casement_host::Result<()>,
+) -> anyhow::Result<()> {
+    let store = source.load(Needs::Storage)?.open_existing().await?;
+    apply(&Keyring::open(&store).await?).await?;
+    audit_access(&AuditLog::open(&store).await?, operator()?.key(), "", what).await?;
+    tokio::time::sleep(Keyring::SPREADS_WITHIN).await;
+    Ok(())
+}
