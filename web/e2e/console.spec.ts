@@ -80,6 +80,7 @@ test.describe("far from UTC", () => {
     await page.getByLabel("Tool", { exact: true }).fill(" drop ");
     await page.keyboard.press("Enter");
     await expect(auditRows(page)).toHaveText([/ada.*sample \/ drop.*Refused/s]);
+    await expect(page.getByLabel("Tool", { exact: true })).toBeFocused();
     await page.reload();
     await auditRows(page).getByRole("button").press("Enter");
     await expect(page.getByRole("dialog")).toContainText(/denied by the operator's policy.*写周报.*\[redacted\]/s);
@@ -106,9 +107,10 @@ test.describe("far from UTC", () => {
     await button(page, "Search").click();
     await expect(auditRows(page)).toHaveCount(2);
     expect(new URL(page.url()).searchParams.get("Until")).toBe("2999-01-01T00:00:00.000Z");
+    await page.getByLabel("User", { exact: true }).fill("typed and left");
     await page.getByRole("link", { name: "Clear filters" }).click();
     await expect(auditRows(page)).toHaveCount(50);
-    await expect(page.getByLabel("Tool", { exact: true })).toHaveValue("");
+    for (const name of ["Tool", "User"]) await expect(page.getByLabel(name, { exact: true })).toHaveValue("");
   });
 });
 

@@ -60,7 +60,7 @@ class ConsoleApp extends CasementElement {
     const t = text(this.locale);
     const waiting = this.#approvals.reply?.ApprovalList.length;
     document.title = `${waiting ? `(${waiting}) ` : ""}${this.#page ? t.pages[this.#page] : t.consoleName} · Casement`;
-    if (!this.hasUpdated || changed.get("search") === undefined) return;
+    if (changed.get("search") === undefined) return;
     const [before, now] = [routeIn(changed.get("search")), routeIn(this.search)];
     if (before.page === now.page && before.version === now.version) return;
     if (now.page === "templates" && !now.version) this.#templates.refresh();
@@ -162,9 +162,9 @@ class ConsoleApp extends CasementElement {
         .console > main { padding: 20px 12px 32px; }
         nav { position: static; flex-flow: row wrap; align-items: center; width: auto; height: auto; padding: 0 6px 8px; }
         .bar { flex: 1; padding-left: 10px; }
-        .pages { display: flex; flex: 1 0 100%; order: 1; }
+        .pages { display: flex; flex: 1 0 100%; order: 1; overflow-x: auto; }
         .item { margin: 0; }
-        .pages .item { flex: auto; justify-content: center; gap: 5px; padding: 0 6px; }
+        .pages .item { flex: auto; justify-content: center; gap: 5px; padding: 0 6px; outline-offset: -2px; }
         .pages .icon, .aside span { display: none; }
         .count { margin: 0; }
       }

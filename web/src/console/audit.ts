@@ -6,7 +6,7 @@ import type { Schema } from "../client/index.js";
 import { define } from "../ui/element.js";
 import "./chart.js";
 import type { Chart } from "./chart.js";
-import { type Filter, filterForm, filterIn, filterStyles } from "./filters.js";
+import { type Filter, fillForm, filterForm, filterIn, filterStyles } from "./filters.js";
 import { DOWNLOAD, icon, LIST, SPINNER } from "./icons.js";
 import { Remote } from "./remote.js";
 import { go, type Route, routeIn } from "./route.js";
@@ -33,6 +33,7 @@ class Audit extends Section {
   @state() private exporting?: Format;
   @state() private error = "";
   @query("casement-chart") private chart?: Chart;
+  @query("form") private form!: HTMLFormElement;
   @query(".results") private results?: HTMLElement;
 
   #page = new Remote(this, "DescribeAuditList", () => ({
@@ -49,6 +50,10 @@ class Audit extends Section {
     if (!changed.has("search")) return;
     this.cursors = [];
     this.opened = undefined;
+  }
+
+  protected override updated(changed: PropertyValues): void {
+    if (changed.has("search")) fillForm(this.form, this.#filter);
   }
 
   /** Searching for the same thing again brings in the rows that have been written since. */

@@ -1,5 +1,4 @@
 import { css, html, nothing } from "lit";
-import { keyed } from "lit/directives/keyed.js";
 import type { Schema } from "../client/index.js";
 import { toField } from "./format.js";
 import { icon, SEARCH } from "./icons.js";
@@ -34,18 +33,24 @@ function routeOf(form: HTMLFormElement): Route {
   return route;
 }
 
-function field(name: FilterName, filter: Filter, t: Text) {
-  const value = filter[name] ?? "";
+/** Sets every field, also those that hold text which was typed and never searched for. */
+export function fillForm(form: HTMLFormElement, filter: Filter): void {
+  for (const name of [...MAIN, ...MORE]) {
+    const field = form.elements.namedItem(name) as HTMLInputElement;
+    const value = filter[name] ?? "";
+    field.value = typeof value === "number" ? toField(value) : value;
+    if (value) field.closest("details")?.setAttribute("open", "");
+  }
+}
+
+function field(name: FilterName, t: Text) {
   const words = (t.words as Record<string, Record<string, string>>)[name];
   const submit = (event: Event) => (event.target as HTMLSelectElement).form?.requestSubmit();
   const control = words
-    ? html`<select class="field" id=${name} name=${name} @change=${submit}>${options([["", t.any], ...Object.entries(words)], String(value))}</select>`
-    : keyed(
-        value,
-        html`<input class="field" id=${name} name=${name} type=${isTime(name) ? "datetime-local" : "text"} autocomplete="off"
-          autocapitalize="off" spellcheck="false" .value=${typeof value === "number" ? toField(value) : value}>`,
-      );
-  return html`<div class=${isTime(name) ? "time" : ""}><label class="muted" for=${name}>${t.fields[name]}</label>${control}</div>`;
+    ? html`<select class="field" id=${name} name=${name} @change=${submit}>${options([["", t.any], ...Object.entries(words)], "")}</select>`
+    : html`<input class="field" id=${name} name=${name} type=${isTime(name) ? "datetime-local" : "text"}
+        autocomplete="off" autocapitalize="off" spellcheck="false">`;
+  return html`<div class=${MORE.includes(name) && !words ? "wide" : ""}><label class="muted" for=${name}>${t.fields[name]}</label>${control}</div>`;
 }
 
 export function filterForm(filter: Filter, t: Text, onSearch: (route: Route) => void) {
@@ -56,12 +61,12 @@ export function filterForm(filter: Filter, t: Text, onSearch: (route: Route) => 
   const more = MORE.filter((name) => name in filter).length;
   return html`<form class="small" role="search" @submit=${search}>
     <div class="fields">
-      ${MAIN.map((name) => field(name, filter, t))}
+      ${MAIN.map((name) => field(name, t))}
       <button class="button primary">${icon(SEARCH)}${t.search}</button>
     </div>
-    <details ?open=${more > 0}>
+    <details>
       <summary>${t.moreFilters}${more ? ` (${more})` : ""}</summary>
-      <div class="fields">${MORE.map((name) => field(name, filter, t))}</div>
+      <div class="fields">${MORE.map((name) => field(name, t))}</div>
     </details>
     ${Object.keys(filter).length ? link({ page: "audit" }, t.clearFilters, { look: "clear" }) : nothing}
   </form>`;
@@ -76,6 +81,6 @@ export const filterStyles = css`
   .fields { display: grid; grid-template-columns: repeat(6, minmax(0, 1fr)); align-items: end; gap: 8px 10px; }
   .fields label { display: block; margin-bottom: 2px; }
   .fields .field, .fields .button { height: 36px; font-size: 1.05em; }
-  .fields .time { grid-column: span 2; }
+  .fields .wide { grid-column: span 2; }
   @media (width < 640px) { .fields { grid-template-columns: repeat(2, minmax(0, 1fr)); } }
 `;

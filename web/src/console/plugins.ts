@@ -12,6 +12,8 @@ import { sectionStyles } from "./styles.js";
 const HEALTH_POLL_MS = 5000;
 /** A longer list starts folded, so that it does not push the other plugins out of sight. */
 const MOST_TOOLS_UNFOLDED = 12;
+/** A longer description shows one line until it is opened. */
+const LONG_DESCRIPTION = 120;
 
 const STATE_TONES: Record<Schema<"PluginState">, Tone> = { ready: "good", connecting: "warn", failed: "bad" };
 const RULE_TONES: Record<Schema<"ToolRule">, Tone> = {
@@ -66,7 +68,7 @@ class PluginCard extends Section {
     return html`<tr>
       <th scope="row">
         <div class="line"><code>${Name}</code>${ToolConfig.MCPToolConfig.SupportsApps ? badge(t.opensView) : nothing}</div>
-        <p class="muted small ellipsis" title=${Description}>${Description}</p>
+        ${Description.length > LONG_DESCRIPTION ? html`<details class="description"><summary>${Description}</summary></details>` : html`<p class="muted small">${Description}</p>`}
       </th>
       ${[Rules.View, Rules.Model].map((rule) => html`<td>${badge(t.rules[rule], RULE_TONES[rule])}</td>`)}
     </tr>`;
@@ -103,7 +105,7 @@ class PluginCard extends Section {
         <div class="line">
           <h2 id="name">${PluginId}</h2>
           ${badge(t.pluginState[Health.State], STATE_TONES[Health.State])}
-          <span class="muted small">${facts.filter(Boolean).join(" · ")}</span>
+          <span class="muted small facts">${facts.filter(Boolean).join(" · ")}</span>
           ${link({ page: "audit", PluginId }, t.activity, { look: "end small" })}
         </div>
         ${Health.Error ? note(Health.Error, "error") : nothing}
@@ -118,7 +120,9 @@ class PluginCard extends Section {
     sectionStyles,
     css`
       h2 { font-size: 1.08em; }
-      pre { margin-top: 6px; }
+      /* A reversed column starts scrolled to its end, where the newest lines are. */
+      pre[tabindex] { display: flex; flex-direction: column-reverse; max-height: 140px; margin-top: 6px; }
+      .description:not([open]) summary { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
       .tools > summary { margin: -8px 16px 10px; }
       .tools[open] > summary { margin-bottom: 0; }
       .rule { width: 190px; }

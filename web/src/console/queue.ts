@@ -20,6 +20,7 @@ class Queue extends Section {
   @property(always) list!: Remote<"DescribeApprovalList">;
 
   @state() private armed = false;
+  @state() private deciding = false;
   @state() private outcome = "";
   @state() private error = "";
   @query(".outcome") private status?: HTMLElement;
@@ -27,7 +28,7 @@ class Queue extends Section {
   #shown = "";
   #arming?: number;
 
-  /** When a call leaves the list another moves under the pointer, and a click meant for the first must not approve it. */
+  /** When a call leaves the list another moves under the pointer, and a click meant for the first must not answer it. */
   protected override willUpdate(): void {
     const ids = this.list.reply?.ApprovalList.map(({ ApprovalId }) => ApprovalId).join() ?? "";
     const onlyAdded = this.#shown && ids.startsWith(this.#shown);
@@ -44,6 +45,7 @@ class Queue extends Section {
     const { t } = this;
     // The focus leaves the button, so that a held key answers nothing more.
     this.status?.focus({ preventScroll: true });
+    this.deciding = true;
     let [outcome, error] = [t.resolved[decision](Title, User), ""];
     try {
       await this.client.call("ResolveApproval", { ApprovalId, Decision: decision });
@@ -52,6 +54,7 @@ class Queue extends Section {
       [outcome, error] = code === "ResourceNotFound" ? [t.settledElsewhere(Title), ""] : ["", message];
     }
     await this.list.refresh();
+    this.deciding = false;
     this.outcome = outcome;
     this.error = error;
   }
@@ -60,6 +63,9 @@ class Queue extends Section {
     const { t, locale } = this;
     const words = approvalText(locale);
     const id = `title-${approval.ApprovalId}`;
+    const answer = (decision: Schema<"Decision">, look: string) =>
+      html`<button class="button ${look}" aria-describedby=${id} ?disabled=${!this.armed || this.deciding}
+        @click=${() => this.#decide(approval, decision)}>${words[decision]}</button>`;
     return html`<article class="card padded" aria-labelledby=${id}>
       <div>
         <div class="line"><h2 id=${id}>${approval.Title}</h2>${approval.SecondPerson ? badge(t.rules.second_person, "warn") : nothing}</div>
@@ -72,10 +78,7 @@ class Queue extends Section {
         <div><dt>${t.expires}</dt><dd>${toMinute(locale, approval.ExpireTime)}</dd></div>
       </dl>
       ${clipped(approval.Arguments, indentJson, locale)}
-      <div class="actions">
-        <button class="button end" aria-describedby=${id} @click=${() => this.#decide(approval, "deny")}>${words.deny}</button>
-        <button class="button primary" aria-describedby=${id} ?disabled=${!this.armed} @click=${() => this.#decide(approval, "approve")}>${words.approve}</button>
-      </div>
+      <div class="actions">${answer("deny", "end")}${answer("approve", "primary")}</div>
     </article>`;
   }
 

@@ -102,7 +102,7 @@ class Review extends Section {
       `${shortHash(Hash)} · ${t.templateStatus[Status]} · ${toMinute(locale, FirstSeen)}`,
     ];
     const choices = others.map(describe);
-    if (!chosen) choices.unshift(["", t.noBase]);
+    if (!chosen) choices.unshift(["", this.#diff.reply ? t.noBase : t.loading]);
     const choose = (event: Event) =>
       go({ page: "templates", version: this.hash, base: (event.target as HTMLSelectElement).value });
     return html`<label class="line small base">

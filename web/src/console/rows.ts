@@ -96,7 +96,7 @@ export const rowStyles = css`
   th.decision { width: 96px; }
   th.ending { width: 144px; }
   .failure { color: var(--danger); }
-  dialog { width: 660px; }
+  dialog { width: 700px; }
   dl { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: 6px 20px; margin: 6px 0 0; font-size: 0.93em; }
   dd { display: flex; align-items: baseline; gap: 6px; margin: 0; }
   dd code { font-size: 0.93em; }

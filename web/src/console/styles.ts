@@ -8,16 +8,15 @@ export const sectionStyles = [
   dialogStyles,
   css`
     :host { display: grid; grid-template-columns: minmax(0, 1fr); gap: 16px; overflow-wrap: anywhere; }
-    h1 { outline: none; font-size: 1.5em; line-height: 1.3; letter-spacing: -0.02em; }
+    h1 { font-size: 1.5em; line-height: 1.3; letter-spacing: -0.02em; }
     a { text-decoration: none; }
     a:hover { text-decoration: underline; }
-    a.button { color: inherit; text-decoration: none; }
-    a.button:hover { background: var(--hover); }
     code { unicode-bidi: isolate; }
     .heading { display: flex; flex-wrap: wrap; align-items: center; justify-content: space-between; gap: 12px 24px; margin-bottom: 4px; }
     .heading > :first-child { flex: 1 1 260px; }
     .heading p { margin-top: 2px; font-size: 0.93em; }
     .actions, .line { display: flex; flex-wrap: wrap; align-items: center; gap: 4px 8px; }
+    @media (width < 640px) { .facts { order: 1; width: 100%; } }
     .end { margin-left: auto; }
     .card { border: 1px solid var(--border); border-radius: var(--radius); }
     .padded { display: grid; grid-template-columns: minmax(0, 1fr); gap: 10px; padding: 14px 16px; }
@@ -43,7 +42,6 @@ export const sectionStyles = [
     .empty strong { font-weight: 600; }
     .loading { padding: 24px 16px; animation: appear 0.2s 0.3s backwards; }
     @keyframes appear { from { visibility: hidden; } }
-    .unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
     summary { border-radius: 4px; color: var(--muted); font-size: 0.87em; cursor: pointer; }
     table { width: 100%; border-collapse: collapse; table-layout: fixed; font-size: 0.93em; }
     th, td { padding: 8px; font-weight: inherit; text-align: start; }

@@ -37,7 +37,7 @@ class Templates extends Section {
     return html`<section class="card" aria-label="${PluginId} ${Uri}">
       <div class="padded">
         <div class="line">
-          <h2>${PluginId}</h2><code class="muted">${Uri}</code>
+          <h2>${PluginId}</h2><code class="muted facts">${Uri}</code>
           <span class="end" title=${Pinned ? t.pinnedMeans : t.trackMeans}>${badge(Pinned ? t.pinned : t.track)}</span>
         </div>
         ${versions.some(({ Serving }) => Serving) ? nothing : html`<p class="muted small">${t.nowText}</p>`}
@@ -77,7 +77,6 @@ class Templates extends Section {
       li a { color: inherit; }
       li a:hover { background: var(--surface); text-decoration: none; }
       .open { color: var(--accent); font-weight: 500; }
-      @media (width < 640px) { .facts { order: 1; width: 100%; } }
     `,
   ];
 }

@@ -109,6 +109,7 @@ export const text = translations(
         blocked: "Blocked",
         failure: "Failure",
         template: "Template",
+        access: "Access",
       },
       Decision: {
         allowed: "Allowed",
@@ -231,6 +232,7 @@ export const text = translations(
         blocked: "拦截",
         failure: "故障",
         template: "模板",
+        access: "访问",
       },
       Decision: {
         allowed: "已放行",
