@@ -8,8 +8,14 @@ use casement_store::{AuditEntry, AuditLog, NewTemplate, Sighting, Store, Templat
 use moka::sync::Cache;
 use serde_json::Value;
 
-use super::diff::{self, Version};
+use super::{
+    Lock,
+    diff::{self, Version},
+};
 use crate::{Policies, Result, TemplateMode, audit, door::ToolLabels};
+
+/// Who approves the versions that a lock names. No person can have this key.
+const LOCK: &str = ":lock";
 
 pub struct Review {
     store: Store,
@@ -26,6 +32,15 @@ impl Review {
 
     pub(crate) fn is_pinned(&self, plugin_id: &str) -> bool {
         self.policies.of(plugin_id).templates == TemplateMode::Pinned
+    }
+
+    fn lock(&self, plugin_id: &str) -> Option<&Lock> {
+        self.policies.of(plugin_id).lock.as_deref()
+    }
+
+    /// Whether the plugin has a lock, and it names another version.
+    fn is_locked_out(&self, row: &TemplateRow) -> bool {
+        self.lock(&row.plugin_id).is_some_and(|lock| !lock.admits(row))
     }
 
     pub(crate) fn check_renders(&self, plugin_id: &str, status: TemplateStatus) -> Result<()> {
@@ -51,6 +66,9 @@ impl Review {
         if !self.is_pinned(plugin_id) {
             return Ok(None);
         }
+        if let Some(lock) = self.lock(plugin_id) {
+            return Ok(Some(self.labels_by_hash.get_with(format!("{LOCK} {plugin_id}"), || Arc::new(lock.labels()))));
+        }
         match self.store.approved_templates(plugin_id).await?.first() {
             Some(row) => Ok(Some(self.labels(row).await?)),
             // With every approval withdrawn, no label of this server is trusted.
@@ -71,7 +89,7 @@ impl Review {
     /// Records the version that a server offers, and returns the hash of the one to serve.
     pub(crate) async fn choose(&self, offered: &NewTemplate) -> Result<String> {
         let sighting = self.store.sight_template(offered).await?;
-        let row = self.find(&offered.hash).await?;
+        let row = self.approve_if_locked(self.find(&offered.hash).await?).await?;
         if sighting != Sighting::Unchanged {
             let what = if sighting == Sighting::New { "a new version" } else { "an earlier version again" };
             let held = if self.serves(&row) { "" } else { ", which is held" };
@@ -83,19 +101,45 @@ impl Review {
         if let Some(approved) = self.last_approved(&row).await? {
             return Ok(approved.hash);
         }
+        if self.is_locked_out(&row) {
+            return Err(
+                ErrorCode::UnauthorizedOperation.because("This version of the View is not the one in the lock.")
+            );
+        }
         self.check_renders(&row.plugin_id, row.status)?;
         Err(ErrorCode::UnauthorizedOperation.because("An operator has rolled back this version of the View."))
     }
 
+    /// The approval is stored, so that Views made with this version still render once the lock has moved on.
+    async fn approve_if_locked(&self, row: TemplateRow) -> Result<TemplateRow> {
+        if row.status != TemplateStatus::Unreviewed || !self.lock(&row.plugin_id).is_some_and(|lock| lock.admits(&row))
+        {
+            return Ok(row);
+        }
+        // A change to any tool makes a new version of the same HTML, which must not undo an operator's withdrawal.
+        let is_withdrawn = |other: &TemplateRow| {
+            (&other.plugin_id, &other.body_hash) == (&row.plugin_id, &row.body_hash)
+                && matches!(other.status, TemplateStatus::Revoked | TemplateStatus::RolledBack)
+        };
+        if self.store.templates().await?.iter().any(is_withdrawn) {
+            return Ok(row);
+        }
+        self.decide(&row.hash, TemplateDecision::Approve, &User::from_key(LOCK)).await
+    }
+
     /// Whether new calls get this version while the server offers it.
     fn serves(&self, row: &TemplateRow) -> bool {
-        row.status != TemplateStatus::RolledBack && self.check_renders(&row.plugin_id, row.status).is_ok()
+        row.status != TemplateStatus::RolledBack
+            && !self.is_locked_out(row)
+            && self.check_renders(&row.plugin_id, row.status).is_ok()
     }
 
     /// The other version of the same template that was approved last.
     async fn last_approved(&self, row: &TemplateRow) -> Result<Option<TemplateRow>> {
         let approved = self.store.approved_templates(&row.plugin_id).await?;
-        Ok(approved.into_iter().find(|other| other.uri == row.uri && other.hash != row.hash))
+        Ok(approved
+            .into_iter()
+            .find(|other| other.uri == row.uri && other.hash != row.hash && !self.is_locked_out(other)))
     }
 
     pub async fn list(&self, plugin_id: Option<&str>) -> Result<Vec<TemplateVersion>> {
@@ -158,6 +202,10 @@ impl Review {
     pub async fn decide(&self, hash: &str, decision: TemplateDecision, by: &User) -> Result<TemplateRow> {
         let row = self.find(hash).await?;
         let (status, verb) = match decision {
+            TemplateDecision::Approve if self.is_locked_out(&row) => {
+                return Err(ErrorCode::InvalidParameter
+                    .because("This plugin renders only what its lock names. Run `casement check --update-lock`."));
+            }
             TemplateDecision::Approve => (TemplateStatus::Approved, "approved"),
             TemplateDecision::Revoke => (TemplateStatus::Revoked, "revoked"),
             TemplateDecision::Rollback if row.status == TemplateStatus::Approved => {
