@@ -7,6 +7,7 @@ use std::{io, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 use commands::{audit, demo, revoke, serve, templates, token};
+use tracing_subscriber::EnvFilter;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -39,15 +40,7 @@ enum Command {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let filter = tracing_subscriber::EnvFilter::try_from_env("CASEMENT_LOG")
-        .unwrap_or_else(|_| "warn,casement=info,rmcp=error,sqlx=error".into());
-    let colour = io::IsTerminal::is_terminal(&io::stderr());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(io::stderr)
-        .with_ansi(colour)
-        .with_target(false)
-        .init();
+    start_logging("warn,casement=info,rmcp=error,sqlx=error");
     let outcome = match Cli::parse().command {
         Command::Serve(args) => serve::run(args).await,
         Command::Demo(args) => demo::run(args).await,
@@ -68,4 +61,17 @@ async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn start_logging(default: &str) {
+    let filter = EnvFilter::try_from_env("CASEMENT_LOG").unwrap_or_else(|_| default.into());
+    // rmcp logs authorization codes.
+    let filter = filter.add_directive("rmcp::transport::auth=off".parse().expect("a valid directive"));
+    let colour = io::IsTerminal::is_terminal(&io::stderr());
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(io::stderr)
+        .with_ansi(colour)
+        .with_target(false)
+        .init();
 }

@@ -61,6 +61,9 @@ pub struct Options {
     pub data_dir: PathBuf,
     /// The git repository that `change-risk` reads.
     pub repository: PathBuf,
+    /// Given a host, the app serves only that host's users and keeps their data apart. The host must know the app by
+    /// its [name](App::name). Otherwise everyone shares one set of data.
+    pub trust: Option<Trust>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -76,18 +79,11 @@ pub enum Error {
     Serve(#[from] ServeError),
 }
 
-/// Runs `app` until its client closes standard input or, over HTTP, until the future is dropped. Everyone who calls it
-/// shares its data.
+/// Runs `app` until its client closes standard input or, over HTTP, until the future is dropped.
 pub async fn serve(app: App, options: Options) -> Result<(), Error> {
-    serve_trusting(app, options, None).await
-}
-
-/// Like [`serve`], but given a host, it serves only that host's users and keeps their data apart. The host must know
-/// the app by its [name](App::name).
-pub async fn serve_trusting(app: App, options: Options, host: Option<Trust>) -> Result<(), Error> {
-    let Options { listen, data_dir, repository } = options;
+    let Options { listen, data_dir, repository, trust } = options;
     let mut builder = AppServer::builder(app.name(), env!("CARGO_PKG_VERSION"));
-    match host {
+    match trust {
         Some(host) => builder = builder.trust(host, app.name()),
         None if listen.is_some_and(|address| !address.ip().is_loopback()) => {
             eprintln!("{app} has no sign-in: anyone who can reach its address can use it.");

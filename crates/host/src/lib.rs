@@ -4,6 +4,7 @@ mod audit;
 mod caller;
 mod catalog;
 mod config;
+mod connections;
 mod conversations;
 mod door;
 mod live;
@@ -27,6 +28,7 @@ pub use crate::{
     audit::{audit_access, audit_pages, export_audit},
     caller::{Caller, Subject},
     config::{ApprovalRule, AuditConfig, HostConfig, Limits, PluginPolicy, Policies, TemplateMode, ViewOrigin},
+    connections::StoredVault,
     live::Link,
     templates::{Lock, Offered, Review, Template},
     views::ViewDescription,
@@ -43,6 +45,7 @@ pub struct Host {
     review: Review,
     hub: live::Hub,
     approvals: door::Approvals,
+    inputs: door::Inputs,
     rates: door::Rates,
     metrics: metrics::Metrics,
     running: turns::Running,
@@ -61,6 +64,7 @@ impl Host {
             review: Review::new(store.clone(), audit.clone(), config.plugins.clone(), config.ceiling.clone()),
             rates: door::Rates::new(&config.limits),
             hub: Default::default(),
+            inputs: Default::default(),
             metrics: Default::default(),
             approvals: Default::default(),
             running: Default::default(),
@@ -151,19 +155,23 @@ impl Host {
         };
         self.plugins.iter().for_each(|plugin| review_if_pinned(plugin.id()));
         loop {
-            let (plugin_id, kind) = match changes.recv().await {
-                Ok(change) => (change.plugin_id, change.kind),
+            let (plugin_id, kind, user) = match changes.recv().await {
+                Ok(change) => (change.plugin_id, change.kind, change.user),
                 Err(RecvError::Lagged(_)) => continue,
                 Err(RecvError::Closed) => return,
             };
-            review_if_pinned(&plugin_id);
+            if user.is_none() {
+                review_if_pinned(&plugin_id);
+            }
             let change = match kind {
                 ChangeKind::Status => PluginChange::Status,
                 ChangeKind::Tools => PluginChange::Tools,
                 ChangeKind::Resources => PluginChange::Resources,
             };
             let policy = self.config.plugins.of(&plugin_id);
-            self.hub.tell_those(|member| member.may_use(policy), EventBody::PluginChanged { plugin_id, change }.into());
+            let concerned =
+                |member: &Member| member.may_use(policy) && user.as_ref().is_none_or(|user| user == member.user.key());
+            self.hub.tell_those(concerned, EventBody::PluginChanged { plugin_id, change }.into());
         }
     }
 
@@ -184,7 +192,8 @@ impl Host {
 
 /// A plugin's own words say what went wrong and what to do.
 fn plugin_failure(error: casement_plugins::Error) -> Error {
-    ErrorCode::FailedOperation.because(error.to_string())
+    let needs_account = matches!(error, casement_plugins::Error::NeedsConnection { .. });
+    if needs_account { ErrorCode::NotConnected } else { ErrorCode::FailedOperation }.because(error.to_string())
 }
 
 fn sha256(bytes: impl AsRef<[u8]>) -> String {

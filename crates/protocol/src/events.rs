@@ -31,6 +31,8 @@ words! {
         Status = "status",
         Tools = "tools",
         Resources = "resources",
+        /// This user connected an account, or removed one. Their tools may differ too.
+        Connection = "connection",
     }
 }
 

@@ -45,6 +45,13 @@ pub(crate) async fn console_page(State(server): State<Arc<Server>>, headers: Hea
     page(&server, "console.html", &headers)
 }
 
+/// The window in which a user authorizes a plugin. It must be able to hear from the page that opened it.
+pub(crate) async fn connect_page(State(server): State<Arc<Server>>, headers: HeaderMap) -> Response {
+    let mut response = page(&server, "connect.html", &headers);
+    response.headers_mut().remove("cross-origin-opener-policy");
+    response
+}
+
 pub(crate) async fn shared_file(State(server): State<Arc<Server>>, request: Request) -> Response {
     let name = &request.uri().path()[1..];
     if name.contains("..") {
@@ -61,7 +68,7 @@ fn page(server: &Server, name: &str, headers: &HeaderMap) -> Response {
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; \
          connect-src {frames}; frame-src {frames}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     );
-    let fixed = [("referrer-policy", "no-referrer"), ("cross-origin-opener-policy", "same-origin")];
+    let fixed = [("referrer-policy", "no-referrer"), ("cross-origin-opener-policy", "same-origin-allow-popups")];
     ([(header::CONTENT_SECURITY_POLICY, policy)], fixed, server.assets.file(name, "no-cache", headers)).into_response()
 }
 

@@ -22,8 +22,10 @@ use axum::{
     routing::{get, post},
     serve::ListenerExt,
 };
-use casement_host::{Host, Result};
+use casement_host::{Host, Result, StoredVault};
+use casement_plugins::Services;
 use casement_protocol::ErrorCode;
+use casement_store::Secrets;
 use tokio::net::TcpListener;
 
 use crate::auth::open_id;
@@ -33,6 +35,21 @@ pub use crate::{
     sandbox::is_view_label,
     site::Addresses,
 };
+
+const CONNECT_PATH: &str = "/connect";
+const CLIENT_METADATA_PATH: &str = "/oauth/client.json";
+const PUBLIC_KEYS_PATH: &str = "/.well-known/jwks.json";
+
+/// What plugins need of this server in order to act for its users.
+pub fn plugin_services(addresses: &Addresses, keyring: &Keyring, secrets: Secrets) -> Services {
+    let (issuer, keyring) = (addresses.page_origin(), keyring.clone());
+    Services {
+        vault: Arc::new(StoredVault(secrets)),
+        sign: Arc::new(move |user, plugin_id| keyring.assertion(&issuer, user, plugin_id)),
+        redirect_url: addresses.url(CONNECT_PATH),
+        client_metadata_url: Some(addresses.url(CLIENT_METADATA_PATH)).filter(|url| url.scheme() == "https"),
+    }
+}
 
 /// Who may come in, besides those with a token from the [`Keyring`].
 #[derive(Default)]
@@ -94,6 +111,8 @@ impl Server {
             .route("/", get(front_door).post(signed::handle))
             .route("/c/{conversation}", get(assets::chat_page))
             .route("/console", get(assets::console_page))
+            .route(CONNECT_PATH, get(assets::connect_page))
+            .route(CLIENT_METADATA_PATH, get(client_metadata))
             .route("/embed.js", get(assets::shared_file))
             .route("/static/{*file}", get(assets::shared_file))
             .route("/sandbox/proxy/{ticket}", get(sandbox::opaque_proxy))
@@ -106,7 +125,7 @@ impl Server {
             .route("/auth/methods", get(open_id::methods))
             .route("/auth/login", get(open_id::login))
             .route("/auth/callback", get(open_id::callback))
-            .route("/.well-known/jwks.json", get(public_keys))
+            .route(PUBLIC_KEYS_PATH, get(public_keys))
             .route("/metrics", get(api::metrics))
             .route("/healthz", get(async || "ok\n"))
             .route("/readyz", get(readiness))
@@ -124,6 +143,11 @@ async fn front_door(server: State<Arc<Server>>, headers: HeaderMap) -> Response 
 
 async fn public_keys(State(server): State<Arc<Server>>) -> Response {
     replies::json(StatusCode::OK, &server.keyring.public_keys())
+}
+
+async fn client_metadata(State(server): State<Arc<Server>>) -> Response {
+    let [own, redirect] = [CLIENT_METADATA_PATH, CONNECT_PATH].map(|path| server.addresses.url(path));
+    replies::json(StatusCode::OK, &casement_plugins::client_metadata(&own, &redirect))
 }
 
 async fn readiness(State(server): State<Arc<Server>>) -> (StatusCode, &'static str) {

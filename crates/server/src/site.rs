@@ -1,6 +1,6 @@
 //! Telling from `Host` and `Origin` which of our faces a request is for, and whether it may be served at all.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use axum::http::{Extensions, HeaderMap, header, uri::Authority};
 use casement_apps::Ceiling;
@@ -86,6 +86,19 @@ impl Addresses {
             true => format!("http://localhost:{}", self.listen.port()),
             false => format!("http://{}", self.listen),
         })
+    }
+
+    pub(crate) fn url(&self, path: &str) -> Url {
+        format!("{}{path}", self.page_origin()).parse().expect("an origin and a path make a URL")
+    }
+
+    /// Where a process on this machine finds our public keys, without going through a reverse proxy.
+    pub fn local_keys_url(&self) -> String {
+        let mut address = self.listen;
+        if address.ip().is_unspecified() {
+            address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+        }
+        format!("http://{address}{}", crate::PUBLIC_KEYS_PATH)
     }
 
     fn public_host(&self) -> Option<&str> {

@@ -9,15 +9,16 @@ use std::{
 use anyhow::{anyhow, bail};
 use casement_demo::App;
 use casement_host::{Host, HostConfig};
-use casement_plugins::{PluginSpec, Plugins, Transport, import_mcp_servers};
+use casement_plugins::{Identity, PluginSpec, Plugins, Transport, import_mcp_servers};
 use casement_protocol::User;
-use casement_server::{Keyring, Roles, Server};
-use casement_store::Store;
+use casement_server::{Addresses, Keyring, Roles, Server, plugin_services};
+use casement_store::{Secrets, Store};
 use tokio::net::{TcpListener, TcpSocket};
 
 use super::stop_signal;
 use crate::config::{self, Config, Needs, Source};
 
+const DEMO: &str = "`--demo`";
 const SIGN_IN_USER: &str = "admin";
 const SIGN_IN_LIFETIME: Duration = Duration::from_secs(30 * 86_400);
 
@@ -49,11 +50,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let config = args.source.load(Needs::Everything)?;
     let location = config.location()?;
     let model = config.model(args.model.as_deref(), args.model_url.clone())?;
-    let specs = plugin_specs(&args, &config, &location.data_dir)?;
     let (policies, access, limits) = (config.policies()?, config.access()?, config.limits()?);
     raise_file_limit();
     let listener = listen(args.listen.map_or_else(|| config.listen(), Ok)?)?;
     let addresses = config.addresses(listener.local_addr()?)?;
+    let specs = plugin_specs(&args, &config, &location.data_dir, &addresses)?;
+    let encryption_key = config.encryption_key()?;
     let stop = stop_signal()?;
     let store = Store::open(&location).await?;
     let _claim = store.claim().await?;
@@ -71,8 +73,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         system_prompt: config.file.model.as_ref().and_then(|model| model.system_prompt.clone()),
     };
     let advice = advice(specs.is_empty(), model.is_none());
-    let host = Host::start(host_config, store.clone(), Plugins::start(specs, plugin_limits), model).await?;
     let keyring = Keyring::open(&store).await?;
+    let services = plugin_services(&addresses, &keyring, Secrets::open(&store, encryption_key)?);
+    let plugins = Plugins::builder().limits(plugin_limits).services(services);
+    let plugins = specs.into_iter().fold(plugins, |plugins, (spec, identity)| plugins.plugin(spec, identity)).start();
+    let host = Host::start(host_config, store.clone(), plugins, model).await?;
     let mut link = format!("{}/", addresses.page_origin());
     // With a provider to sign in through, an admin's token need not be written where logs are collected.
     if access.sign_in.is_none() {
@@ -94,7 +99,12 @@ fn advice(no_plugins: bool, no_model: bool) -> String {
 }
 
 /// The plugins from every source. A `[plugins.NAME]` table with no command or URL only sets that plugin's policy.
-fn plugin_specs(args: &Args, config: &Config, data_dir: &Path) -> anyhow::Result<Vec<PluginSpec>> {
+fn plugin_specs(
+    args: &Args,
+    config: &Config,
+    data_dir: &Path,
+    addresses: &Addresses,
+) -> anyhow::Result<Vec<(PluginSpec, Identity)>> {
     let mut sourced: Vec<_> = config.plugin_specs()?.into_iter().map(|spec| ("the configuration file", spec)).collect();
     for flag in &args.mcp {
         let named = flag.split_once('=').filter(|(name, _)| !name.trim().is_empty() && !name.contains(['/', ':']));
@@ -119,9 +129,15 @@ fn plugin_specs(args: &Args, config: &Config, data_dir: &Path) -> anyhow::Result
     for app in App::ALL.into_iter().filter(|_| args.demo) {
         let [program, data_dir] =
             [std::env::current_exe()?, data_dir.join("demo")].map(|path| path.display().to_string());
-        let command = [&program, "demo", app.name(), "--data-dir", &data_dir].map(String::from).into();
+        let trust =
+            ["--trust", &addresses.page_origin(), "--trust-keys", &addresses.local_keys_url()].map(String::from);
+        let command = [&program, "demo", app.name(), "--data-dir", &data_dir]
+            .map(String::from)
+            .into_iter()
+            .chain(trust)
+            .collect();
         let transport = Transport::Stdio { command, env: BTreeMap::new(), cwd: None };
-        sourced.push(("`--demo`", PluginSpec { id: app.name().into(), transport, restart_on_change: false }));
+        sourced.push((DEMO, PluginSpec { id: app.name().into(), transport, restart_on_change: false }));
     }
     for (index, (source, spec)) in sourced.iter().enumerate() {
         if let Some((first, _)) = sourced[..index].iter().find(|(_, other)| other.id == spec.id) {
@@ -129,7 +145,11 @@ fn plugin_specs(args: &Args, config: &Config, data_dir: &Path) -> anyhow::Result
         }
     }
     config.check_every_policy_has_a_plugin(|id| sourced.iter().any(|(_, spec)| spec.id == id))?;
-    Ok(sourced.into_iter().map(|(_, spec)| spec).collect())
+    let identified = sourced.into_iter().map(|(source, spec)| {
+        let identity = config.identity(&spec)?;
+        Ok((spec, Identity { assertion_in_meta: identity.assertion_in_meta || source == DEMO, ..identity }))
+    });
+    identified.collect()
 }
 
 fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {

@@ -86,6 +86,9 @@ pub struct PluginTable {
     pub cwd: Option<PathBuf>,
     pub url: Option<String>,
     pub headers: BTreeMap<String, String>,
+    pub processes: Option<usize>,
+    pub assertion: bool,
+    pub oauth: OAuthTable,
     pub approval: ApprovalRule,
     pub templates: TemplateMode,
     pub lock: Option<PathBuf>,
@@ -102,4 +105,15 @@ pub struct PluginTable {
 #[serde(deny_unknown_fields)]
 pub struct ToolTable {
     pub approval: ApprovalRule,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OAuthTable {
+    pub client_id: Option<String>,
+    pub client_secret: Option<String>,
+    pub issuer: Option<String>,
+    pub scopes: Vec<String>,
+    pub client_credentials: bool,
+    pub private_addresses: bool,
 }

@@ -3,11 +3,13 @@
 
 mod approvals;
 mod arguments;
+mod inputs;
 mod policy;
 mod rates;
 
 use std::{sync::Arc, time::Instant};
 
+use casement_plugins::CallOptions;
 use casement_protocol::{
     AuditDecision, AuditKind, AuditOutcome, CallId, ConversationId, Error, ErrorCode, MessageId, Origin, ThreadId, User,
 };
@@ -15,8 +17,10 @@ use casement_store::{AuditEntry, AuditReceipt, ViewRow};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use self::inputs::Asker;
 pub(crate) use self::{
     approvals::Approvals,
+    inputs::Inputs,
     policy::{Labels, Rights, ToolLabels, Verdict},
     rates::Rates,
 };
@@ -41,6 +45,7 @@ pub(crate) struct Call<'a> {
     pub arguments: &'a str,
     /// Set if the tool is one that a View offers, and not the plugin's own.
     pub offer: Option<Offer>,
+    pub stop: &'a CancellationToken,
 }
 
 /// A call that may run once any approval is given.
@@ -59,6 +64,9 @@ pub(crate) struct Checked {
 /// A call whose audit row is durable.
 pub(crate) struct Admitted {
     owner: User,
+    conversation_id: ConversationId,
+    message_id: Option<MessageId>,
+    caller_view: Option<ThreadId>,
     listed: Listed,
     arguments: Value,
     offer: Option<Offer>,
@@ -125,7 +133,19 @@ impl Host {
                 entry.detail = "a tool that the View offers".into();
                 offer.listed.clone()
             }
-            None => self.find_tool(call.plugin_id, &owner, call.tool_name).await?,
+            None => {
+                let (plugin_id, tool_name, thread_id) = (call.plugin_id, call.tool_name, caller_view.as_ref());
+                let asker = Asker {
+                    owner: &owner.user,
+                    conversation_id: &conversation_id,
+                    message_id: None,
+                    thread_id,
+                    plugin_id,
+                    tool_name,
+                };
+                let finding = self.connecting(asker, || self.find_tool(plugin_id, &owner, tool_name));
+                call.stop.run_until_cancelled(finding).await.ok_or_else(|| Halt::Stopped.into_error())??
+            }
         };
         let mut verdict = listed.rights.verdict(call.origin);
         let refusal =
@@ -216,6 +236,9 @@ impl Host {
         let receipt = self.audit.append(call.entry).await?;
         Ok(Admitted {
             owner: call.owner.user,
+            conversation_id: call.conversation_id,
+            message_id: message_id.cloned(),
+            caller_view: call.caller_view,
             listed: call.listed,
             arguments: call.arguments,
             offer: call.offer,
@@ -241,19 +264,11 @@ impl Host {
 
     /// Makes the call, and adds its outcome to its audit row.
     pub(crate) async fn send(&self, call: Admitted, stop: &CancellationToken) -> std::result::Result<Arc<str>, Halt> {
-        let Admitted { owner, listed, arguments, offer, id, receipt } = call;
         let started = Instant::now();
         let calling = async {
-            match (offer, arguments) {
-                (Some(offer), arguments) => self.call_view_tool(&offer, id, &arguments).await,
-                (None, Value::Object(arguments)) => {
-                    let plugin = self.plugin(&listed.plugin_id)?;
-                    plugin
-                        .call_tool(owner.key(), &listed.tool.name, arguments, id.as_str())
-                        .await
-                        .map_err(plugin_failure)
-                }
-                (None, _) => unreachable!("arguments were parsed as an object"),
+            match &call.offer {
+                Some(offer) => self.call_view_tool(offer, call.id.clone(), &call.arguments).await,
+                None => self.call_plugin(&call).await,
             }
         };
         let (outcome, result) = match stop.run_until_cancelled(calling).await {
@@ -262,9 +277,34 @@ impl Host {
             Some(Err(error)) => (AuditOutcome::Failed, Err(error.into())),
             None => (AuditOutcome::Cancelled, Err(Halt::Stopped)),
         };
-        self.metrics.count_call(&listed.plugin_id, outcome, started.elapsed());
-        self.audit.conclude(receipt, outcome, started.elapsed());
+        self.metrics.count_call(&call.listed.plugin_id, outcome, started.elapsed());
+        self.audit.conclude(call.receipt, outcome, started.elapsed());
         result
+    }
+
+    async fn call_plugin(&self, call: &Admitted) -> Result<Arc<str>> {
+        let (Listed { plugin_id, tool, .. }, owner) = (&call.listed, &call.owner);
+        let (message_id, thread_id) = (call.message_id.as_ref(), call.caller_view.as_ref());
+        let asker = Asker {
+            owner,
+            conversation_id: &call.conversation_id,
+            message_id,
+            thread_id,
+            plugin_id,
+            tool_name: &tool.name,
+        };
+        let plugin = self.plugin(plugin_id)?;
+        let (sender, events) = tokio::sync::mpsc::channel(16);
+        let attempt = || async {
+            let arguments = call.arguments.as_object().cloned().unwrap_or_default();
+            let options = CallOptions { correlation_id: call.id.as_str(), events: Some(sender.clone()) };
+            plugin.call_tool_with(owner.key(), &tool.name, arguments, options).await.map_err(plugin_failure)
+        };
+        tokio::select! {
+            biased;
+            ended = self.connecting(asker, attempt) => ended,
+            never = self.attend_call(asker, events) => never,
+        }
     }
 }
 

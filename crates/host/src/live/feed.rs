@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use casement_protocol::{Approval, Content, ConversationId, Event, EventBody, Message, MessageId, TextChange};
+use casement_protocol::{Approval, Content, ConversationId, Event, EventBody, Input, Message, MessageId, TextChange};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -29,6 +29,7 @@ struct Live {
     /// How much of the streaming text has been sent whole, if that is less than all of it.
     replaced: Option<usize>,
     approvals: Vec<Approval>,
+    inputs: Vec<Input>,
 }
 
 struct Follower {
@@ -83,6 +84,9 @@ impl Feed {
         for approval in live.approvals.iter().cloned() {
             link.send(self.event(EventBody::ApprovalRequested { approval }, None));
         }
+        for input in live.inputs.iter().cloned() {
+            link.send(self.event(EventBody::InputRequested { input }, None));
+        }
         live.followers.push(Follower { link: Arc::downgrade(link), incremental });
     }
 
@@ -122,7 +126,7 @@ impl Live {
         self.drafts.iter_mut().find(|draft| draft.message_id == *id)
     }
 
-    /// Keeps the drafts and approvals as a client would. Returns the whole text when a `text.replace` is due.
+    /// Keeps the drafts and questions as a client would. Returns the whole text when a `text.replace` is due.
     fn apply(&mut self, body: &EventBody) -> Option<TextChange> {
         match body {
             EventBody::MessageAdded { message } => {
@@ -159,6 +163,11 @@ impl Live {
             }
             EventBody::ApprovalRequested { approval } => self.approvals.push(approval.clone()),
             EventBody::ApprovalResolved { approval_id } => self.approvals.retain(|a| a.approval_id != *approval_id),
+            EventBody::InputRequested { input } => self.inputs.push(input.clone()),
+            EventBody::InputResolved { input_id } => self.inputs.retain(|input| input.input_id != *input_id),
+            EventBody::ToolProgress { message_id, progress } => {
+                self.draft(message_id)?.tool_call.as_mut()?.progress = Some(progress.clone());
+            }
             _ => {}
         }
         None

@@ -192,6 +192,7 @@ async fn run_call(
         tool_name: target.map_or(&call.name, |target| &target.listed.tool.name),
         arguments: &call.arguments,
         offer: target.and_then(|target| target.offer.clone()),
+        stop: &recorder.stop,
     });
     let (message, _) = invocation.run(checked.await).await?;
     Ok(Entry::ToolResult { call_id: call.id.clone(), text: transcript::result_text(&message) })

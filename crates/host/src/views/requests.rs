@@ -27,6 +27,7 @@ impl Host {
             tool_name: &request.tool_name,
             arguments: request.arguments.as_deref().unwrap_or_default(),
             offer: None,
+            stop: &self.closing,
         };
         let checked = self.check(call).await?;
         drop(request.arguments);

@@ -60,6 +60,13 @@ pub(super) fn actions() -> Vec<Action> {
         Action::new("DescribeGrantList", Anyone, "Lists the tools that the user always allows.", host!(list_grants, no request)),
         Action::new("DeleteGrant", Anyone, "Revokes an \"always allow\".", host!(delete_grant)),
 
+        Action::new("DescribeInputList", Anyone, "Lists what running calls are asking of the user.", host!(list_inputs)),
+        Action::new("ResolveInput", Anyone, "Answers or declines what a call asks.", host!(resolve_input)),
+        Action::new("DescribeConnectionList", Anyone, "Lists the plugins that want the user's account.", host!(list_connections, no request)),
+        Action::new("CreateConnection", Anyone, "Stores the user's API key, or begins OAuth.", create_connection),
+        Action::new("FinishConnection", Anyone, "Finishes OAuth with the authorization server's answer.", host!(finish_connection)),
+        Action::new("DeleteConnection", Anyone, "Forgets the user's credential for a plugin.", host!(delete_connection)),
+
         Action::new("DescribeAuditList", Admin, "Searches the audit log.", host!(list_audit)),
         Action::new("DescribeAuditSeries", Admin, "Counts calls and refusals over time.", host!(audit_series)),
         Action::new("DescribeTemplateList", Admin, "Lists every version of every template.", host!(list_templates)),
@@ -87,6 +94,18 @@ async fn create_socket_token(context: Context, _: Empty) -> Result<TokenReply> {
 
 async fn sign_out(context: Context, _: Empty) -> Result<Empty> {
     context.server.sign_out(&context.session).await
+}
+
+async fn create_connection(context: Context, request: CreateConnectionRequest) -> Result<CreateConnectionReply> {
+    // Otherwise any site could open the window with its own token, and collect what its visitor authorizes.
+    let is_ours =
+        |origin: &String| *origin == context.site.origin || context.server.addresses.allowed_origins.contains(origin);
+    if !request.opener_origin.as_ref().is_none_or(is_ours) {
+        return Err(
+            ErrorCode::UnauthorizedOperation.because("The page that opened this window is not in `allowed_origins`.")
+        );
+    }
+    context.server.host.create_connection(context.caller(), request).await
 }
 
 async fn describe_view(context: Context, request: ThreadRef) -> Result<DescribeViewReply> {
