@@ -1,12 +1,13 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::header::{CONTENT_TYPE, LOCATION};
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use axum::serve::ListenerExt;
@@ -15,6 +16,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, watch};
 
+use super::oauth::fields;
 use super::server::{MODERN, Server, Session, reply_for};
 
 #[derive(Clone)]
@@ -38,17 +40,47 @@ impl Site {
 pub async fn serve(listener: TcpListener, server: Arc<Server>, stop: watch::Receiver<()>) {
     let site = Site { server, stop };
     let stopped = site.stopped();
-    let app = Router::new().route("/mcp", any(handle)).layer(DefaultBodyLimit::disable()).with_state(site);
+    let app = Router::new()
+        .route("/mcp", any(handle))
+        .fallback(authorize)
+        .layer(DefaultBodyLimit::disable())
+        .with_state(site);
     let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
     axum::serve(listener, app).with_graceful_shutdown(stopped).await.expect("serving never fails");
+}
+
+fn as_json(headers: &HeaderMap) -> Value {
+    headers.iter().map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes()))).collect()
+}
+
+async fn authorize(State(Site { server, .. }): State<Site>, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+    let encoded = if body.is_empty() { uri.query().unwrap_or_default().as_bytes() } else { &body };
+    let params = serde_json::from_slice(&body).unwrap_or_else(|_| fields(encoded));
+    let request = server.receive(json!({ "method": uri.path(), "params": params }), as_json(&headers));
+    let spec = server.spec();
+    let Some(settings) = spec.get("oauth") else { return StatusCode::NOT_FOUND.into_response() };
+    let is_token = uri.path() == "/oauth/token";
+    if let Some(status) = status(&settings["tokenStatus"]).filter(|_| is_token) {
+        // Careless servers echo what they were sent.
+        let error = json!({ "error": "temporarily_unavailable", "error_description": request["params"].to_string() });
+        return (status, axum::Json(error)).into_response();
+    }
+    let response = server.authority.lock().serve(settings, uri.path(), &request);
+    if let Some(delay) = settings["tokenDelayMs"].as_u64().filter(|_| is_token) {
+        tokio::time::sleep(Duration::from_millis(delay)).await;
+    }
+    response
 }
 
 async fn handle(State(site): State<Site>, method: Method, headers: HeaderMap, body: Bytes) -> Response {
     let server = &site.server;
     let spec = server.spec();
-    let headers = headers.iter().map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
     let message = serde_json::from_slice(&body).unwrap_or_else(|_| json!({ "method": method.as_str() }));
-    let request = server.receive(message, headers.collect());
+    let mut request = server.receive(message, as_json(&headers));
+    match server.authority.lock().admit(&spec, &request) {
+        Ok(account) => request["headers"]["account"] = account.into(),
+        Err(refusal) => return *refusal,
+    }
 
     if let Some(status) = status(&spec["status"]) {
         return (status, [(LOCATION, spec["location"].as_str().unwrap_or("/"))]).into_response();
@@ -102,8 +134,8 @@ async fn handle(State(site): State<Site>, method: Method, headers: HeaderMap, bo
 async fn respond(site: &Site, spec: &Value, request: Value, session: Arc<Session>) -> Response {
     let reply = reply_for(spec, &request);
     let status = status(&reply["status"]).unwrap_or(StatusCode::OK);
-    let must_stream =
-        request["method"] == "subscriptions/listen" || reply["ask"].is_string() || reply["notify"].is_array();
+    let must_stream = request["method"] == "subscriptions/listen"
+        || ["ask", "elicit", "notify", "progress"].iter().any(|key| !reply[key].is_null());
     let resumes = reply["resume"] == true;
     let (outbox, mut outgoing) = mpsc::unbounded_channel();
     let server = site.server.clone();

@@ -11,6 +11,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
+use super::oauth::Authority;
+
 pub const MODERN: &str = "2026-07-28";
 const UI_EXTENSION: &str = "io.modelcontextprotocol/ui";
 
@@ -26,6 +28,7 @@ pub type Outbox = mpsc::UnboundedSender<String>;
 pub struct Session {
     count: AtomicU64,
     has_ui: AtomicBool,
+    was_sent_away: AtomicBool,
 }
 
 pub struct Server {
@@ -39,13 +42,14 @@ pub struct Server {
     pub listeners: Mutex<Vec<(Outbox, Value)>>,
     /// Answers that wait for their stream to be resumed.
     pub held: Mutex<Vec<String>>,
-    questions: Mutex<HashMap<String, oneshot::Sender<Value>>>,
+    pub authority: Mutex<Authority>,
+    questions: Mutex<HashMap<String, (oneshot::Sender<Value>, mpsc::WeakUnboundedSender<String>)>>,
 }
 
 impl Server {
     pub fn new(source: Source, log: Option<PathBuf>) -> Arc<Self> {
-        let (received, sessions, no_session, listeners, held, questions) = Default::default();
-        Arc::new(Self { source, log, received, sessions, no_session, listeners, held, questions })
+        let (received, sessions, no_session, listeners, held, authority, questions) = Default::default();
+        Arc::new(Self { source, log, received, sessions, no_session, listeners, held, authority, questions })
     }
 
     pub fn spec(&self) -> Value {
@@ -73,7 +77,7 @@ impl Server {
             self.received.lock().push(message.clone());
         }
         if message["method"].is_null()
-            && let Some(asker) = self.questions.lock().remove(message["id"].as_str().unwrap_or_default())
+            && let Some((asker, _)) = self.questions.lock().remove(message["id"].as_str().unwrap_or_default())
         {
             let _ = asker.send(json!({ "result": message["result"], "error": message["error"] }));
         }
@@ -86,9 +90,20 @@ impl Server {
         listeners.len()
     }
 
+    pub fn withdraw_questions(&self) {
+        for (id, (_, outbox)) in self.questions.lock().iter() {
+            let withdrawal = notification("notifications/cancelled", &Value::Null, json!({ "requestId": id }));
+            outbox.upgrade().map(|outbox| outbox.send(withdrawal));
+        }
+    }
+
     /// Plays `reply`. Returns the answer, or `None` to leave without one.
     pub async fn answer(&self, request: &Value, reply: &Value, session: &Session, outbox: &Outbox) -> Option<String> {
         let spec = self.spec();
+        for step in items(&reply["progress"]) {
+            let token = json!({ "progressToken": request["params"]["_meta"]["progressToken"] });
+            let _ = outbox.send(notification("notifications/progress", &Value::Null, completed(step, &[], token)));
+        }
         if let Some(delay) = reply["delayMs"].as_u64() {
             tokio::time::sleep(Duration::from_millis(delay)).await;
         }
@@ -105,12 +120,23 @@ impl Server {
         if !reply["exit"].is_null() {
             return None;
         }
-        let (member, text) = if let Some(raw) = reply["raw"].as_str() {
+        let (member, text) = if let Some(page) = reply.get("visit")
+            && !session.was_sent_away.fetch_xor(true, Ordering::Relaxed)
+        {
+            let error = json!({ "code": -32042, "message": "Visit the page", "data": { "elicitations": [page] } });
+            ("error", error.to_string())
+        } else if let Some(raw) = reply["raw"].as_str() {
             ("result", raw.to_owned())
         } else if let Some((member, value)) = ["result", "error"].iter().find_map(|key| Some((key, reply.get(key)?))) {
             (*member, value.to_string())
         } else if let Some(method) = reply["ask"].as_str() {
-            ("result", structured(&self.ask(method, request, outbox).await).to_string())
+            ("result", structured(&self.ask(method, &json!({}), outbox).await).to_string())
+        } else if let Some(params) = reply.get("elicit") {
+            ("result", self.elicit(&spec, params, request, outbox).await.to_string())
+        } else if reply["whoami"] == true {
+            let env: Value = std::env::vars().filter(|(name, _)| name.starts_with("FIXTURE_")).collect();
+            let who = json!({ "account": request["headers"]["account"], "pid": std::process::id(), "env": env });
+            ("result", structured(&who).to_string())
         } else if reply["count"] == true {
             let count = session.count.fetch_add(1, Ordering::Relaxed) + 1;
             ("result", structured(&json!({ "count": count })).to_string())
@@ -124,11 +150,28 @@ impl Server {
         Some(format!(r#"{{"{member}":{text},"jsonrpc":"2.0","id":{}}}"#, request["id"]))
     }
 
-    async fn ask(&self, method: &str, request: &Value, outbox: &Outbox) -> Value {
-        let id = format!("question-{}", request["id"]);
+    async fn elicit(&self, spec: &Value, params: &Value, request: &Value, outbox: &Outbox) -> Value {
+        const METHOD: &str = "elicitation/create";
+        if spec["revision"] != MODERN {
+            let response = self.ask(METHOD, params, outbox).await;
+            return structured(if response["error"].is_null() { &response["result"] } else { &response });
+        }
+        match request["params"]["inputResponses"].get("question") {
+            Some(answer) if request["params"]["requestState"] == "asked" => structured(answer),
+            _ => json!({
+                "resultType": "input_required",
+                "inputRequests": { "question": { "method": METHOD, "params": params } },
+                "requestState": "asked",
+            }),
+        }
+    }
+
+    async fn ask(&self, method: &str, params: &Value, outbox: &Outbox) -> Value {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        let id = format!("question-{}", NEXT.fetch_add(1, Ordering::Relaxed));
         let (asker, response) = oneshot::channel();
-        self.questions.lock().insert(id.clone(), asker);
-        let _ = outbox.send(json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": {} }).to_string());
+        self.questions.lock().insert(id.clone(), (asker, outbox.downgrade()));
+        let _ = outbox.send(json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }).to_string());
         response.await.unwrap_or_default()
     }
 
@@ -167,16 +210,15 @@ impl Server {
                 let shows_ui = spec["uiOnlyIfAdvertised"] != true
                     || session.has_ui.load(Ordering::Relaxed)
                     || has_ui(&params["_meta"]["io.modelcontextprotocol/clientCapabilities"]);
-                let is_for_caller = |tool: &&Value| {
-                    tool["onlyFor"]
-                        .as_object()
-                        .into_iter()
-                        .flatten()
-                        .all(|(name, value)| request["headers"][name] == *value)
-                };
-                let hidden: &[&str] = if shows_ui { &["reply", "onlyFor"] } else { &["reply", "onlyFor", "_meta"] };
+                let hidden: &[&str] =
+                    if shows_ui { &["reply", "onlyFor", "scope"] } else { &["reply", "onlyFor", "scope", "_meta"] };
                 let listed = |tool| completed(tool, hidden, json!({ "inputSchema": { "type": "object" } }));
-                page(spec, params, "tools", items(&spec["tools"]).filter(is_for_caller).map(listed).collect())
+                page(
+                    spec,
+                    params,
+                    "tools",
+                    items(&spec["tools"]).filter(|tool| is_for(tool, request)).map(listed).collect(),
+                )
             }
             "tools/call" => {
                 target(spec, request).ok_or((-32602, "Unknown tool"))?;
@@ -188,7 +230,8 @@ impl Server {
                     resource.get("listMeta").inspect(|&meta| entry["_meta"] = meta.clone());
                     entry
                 };
-                let listed = items(&spec["resources"]).filter(|resource| resource["listed"] != false);
+                let listed = items(&spec["resources"])
+                    .filter(|resource| resource["listed"] != false && is_for(resource, request));
                 page(spec, params, "resources", listed.map(entry).collect())
             }
             "resources/templates/list" => {
@@ -200,7 +243,7 @@ impl Server {
                 if let Some(file) = resource["file"].as_str() {
                     defaults["text"] = std::fs::read_to_string(file).expect("the resource's file exists").into();
                 }
-                json!({ "contents": [completed(resource, &["file", "listMeta", "listed", "reply"], defaults)] })
+                json!({ "contents": [completed(resource, &["file", "listMeta", "listed", "onlyFor", "reply", "scope"], defaults)] })
             }
             _ => return Err((-32601, "Method not found")),
         };
@@ -223,21 +266,25 @@ pub fn reply_for(spec: &Value, request: &Value) -> Value {
 }
 
 /// The tool or resource that a request names.
-fn target<'a>(spec: &'a Value, request: &Value) -> Option<&'a Value> {
+pub fn target<'a>(spec: &'a Value, request: &Value) -> Option<&'a Value> {
     let (list, key) = match request["method"].as_str()? {
         "tools/call" => ("tools", "name"),
         "resources/read" => ("resources", "uri"),
         _ => return None,
     };
-    items(&spec[list]).find(|item| item[key] == request["params"][key])
+    items(&spec[list]).find(|item| item[key] == request["params"][key] && is_for(item, request))
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
+fn is_for(item: &Value, request: &Value) -> bool {
+    item["onlyFor"].as_object().into_iter().flatten().all(|(name, value)| request["headers"][name] == *value)
+}
+
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
 /// `value` without the `hidden` members, and with those of `defaults` that it lacks.
-fn completed(value: &Value, hidden: &[&str], defaults: Value) -> Value {
+pub fn completed(value: &Value, hidden: &[&str], defaults: Value) -> Value {
     let mut value = value.clone();
     if let Value::Object(members) = &mut value {
         members.retain(|key, _| !hidden.contains(&key.as_str()));
