@@ -12,13 +12,14 @@ use serde_json::value::RawValue;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
+use crate::account::Account;
 use crate::connection::Connection;
 use crate::diagnostics::ChangeKind;
 use crate::error::{Fault, METHOD_NOT_FOUND};
 use crate::json::{self, shorten};
 use crate::settings::Context;
 use crate::tool::{Tool, ToolList};
-use crate::wire::Request;
+use crate::wire::{self, Request};
 
 /// SDKs say `ttlMs: 0` by default, and a burst of calls should not list once each.
 const SHORTEST_LIST_LIFE: Duration = Duration::from_millis(100);
@@ -62,6 +63,8 @@ struct Listing {
 
 pub(crate) struct Catalog {
     context: Arc<Context>,
+    /// Empty if it is everybody's.
+    user: String,
     listing: Mutex<Listing>,
     /// Held while listing, so that a crowd of callers asks once.
     turn: tokio::sync::Mutex<()>,
@@ -78,9 +81,10 @@ fn new_edition() -> u64 {
 }
 
 impl Catalog {
-    pub fn new(context: Arc<Context>) -> Self {
+    pub fn new(account: &Account) -> Self {
         Self {
-            context,
+            context: account.context.clone(),
+            user: account.user.clone(),
             listing: Mutex::new(Listing { tools: Arc::default(), edition: 0, expires: None }),
             turn: tokio::sync::Mutex::default(),
             tools_edition: new_edition().into(),
@@ -96,7 +100,7 @@ impl Catalog {
 
     pub fn resources_changed(&self) {
         self.forget_resources();
-        self.context.diagnostics.announce(ChangeKind::Resources);
+        self.context.diagnostics.announce(ChangeKind::Resources, &self.user);
     }
 
     pub fn forget_resources(&self) {
@@ -149,7 +153,8 @@ impl Catalog {
     async fn list(&self, connection: &Connection) -> Result<Arc<ToolList>, Fault> {
         let Context { timing, limits, diagnostics, .. } = &*self.context;
         let edition = self.tools_edition.load(Ordering::Acquire);
-        let mut pages = Pages { limit: limits.tools, ..Pages::default() };
+        let mirrors_arguments = self.context.is_http() && !connection.protocol_version.has_initialize();
+        let mut pages = Pages { limit: limits.tools, mirrors_arguments, ..Pages::default() };
         pages.read(connection, timing.connect).await?;
 
         // A child process can always tell us of a change. An HTTP server may have been replaced unnoticed.
@@ -159,9 +164,10 @@ impl Catalog {
         let changed = *before != pages.tools;
         let tools = if changed { Arc::new(pages.tools) } else { before };
         *self.listing.lock() = Listing { tools: tools.clone(), edition, expires };
-        diagnostics.update(|status| status.warnings = pages.warnings.iter().map(|w| diagnostics.redact(w)).collect());
+        let redacted = |warning: &String| diagnostics.redact(&connection.line.account.redact(warning));
+        diagnostics.update(|status| status.warnings = pages.warnings.iter().map(redacted).collect());
         if changed {
-            diagnostics.announce(ChangeKind::Tools);
+            diagnostics.announce(ChangeKind::Tools, &self.user);
         }
         Ok(tools)
     }
@@ -170,6 +176,7 @@ impl Catalog {
 #[derive(Default)]
 struct Pages {
     limit: usize,
+    mirrors_arguments: bool,
     tools: ToolList,
     ttl: Option<Duration>,
     warnings: Vec<String>,
@@ -182,7 +189,7 @@ impl Pages {
         let mut barren = 0;
         loop {
             let is_first = cursor.is_none();
-            let page = match connection.request(&Request::list("tools/list", cursor), time_limit).await {
+            let page = match connection.request(&Request::list("tools/list", cursor, None), time_limit).await {
                 Ok(page) => page,
                 Err(Fault::Rpc { code: METHOD_NOT_FOUND, .. }) if is_first => return Ok(()),
                 Err(fault @ Fault::Rpc { .. }) if !is_first => {
@@ -219,7 +226,11 @@ impl Pages {
         }
         let page: Page = serde_json::from_str(page).map_err(|_| Fault::Malformed("an unreadable tool list".into()))?;
         for raw in page.tools.unwrap_or_default() {
-            match json::parse(raw.get()).map_err(|error| error.to_string()).and_then(Tool::from_definition) {
+            let mut tool = json::parse(raw.get()).map_err(|error| error.to_string()).and_then(Tool::from_definition);
+            if self.mirrors_arguments {
+                tool = tool.and_then(|tool| wire::check_mirrored(&tool.input_schema).map(|()| tool));
+            }
+            match tool {
                 Ok(tool) if self.tools.get(&tool.name).is_some() => {
                     self.warn(format!("The tool \"{}\" is listed more than once. The first is used.", tool.name));
                 }

@@ -13,14 +13,16 @@ use rmcp::service::{
 };
 use rmcp::transport::DynamicTransportError;
 use rmcp::{ClientHandler, Peer, RoleClient, ServiceError};
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::DropGuard;
 
+use crate::account::Account;
+use crate::callers::Question;
 use crate::catalog::Catalog;
+use crate::elicitation::{self, Answer, Elicitation};
 use crate::error::{Fault, METHOD_NOT_FOUND};
-use crate::settings::{Context, Greeting};
+use crate::settings::Greeting;
 use crate::slot::Backoff;
 use crate::wire::{self, Line, Request, Wire};
 
@@ -47,15 +49,16 @@ pub(crate) struct Connection {
 
 impl Connection {
     /// Remembers the probe that worked, so that the next connection starts there.
-    pub async fn open(context: &Arc<Context>, catalog: &Arc<Catalog>, user: &str) -> Result<Self, Fault> {
+    pub async fn open(account: &Arc<Account>, catalog: &Arc<Catalog>) -> Result<Self, Fault> {
+        let context = &account.context;
         let mut attempt = match &context.greeting.revision {
             Some(revision) if revision == wire::MODERN.as_str() => Probe::Patient,
             Some(_) => Probe::Skip,
             None => *context.probe.lock(),
         };
         loop {
-            let line = Line::new(context.clone(), catalog.clone());
-            let fault = match Self::shake_hands(&line, user, attempt).await {
+            let line = Line::new(account.clone(), catalog.clone());
+            let fault = match Self::shake_hands(&line, attempt).await {
                 Ok(connection) => {
                     // Only older revisions have sessions, and each user's would otherwise ask again.
                     *context.probe.lock() = if line.has_session() { Probe::Skip } else { attempt };
@@ -63,6 +66,9 @@ impl Connection {
                 }
                 Err(fault) => fault,
             };
+            if fault.is_about_credentials() {
+                return Err(fault);
+            }
             *context.probe.lock() = Probe::Quick;
             line.closed().await;
             attempt = match fault {
@@ -74,10 +80,12 @@ impl Connection {
         }
     }
 
-    async fn shake_hands(line: &Arc<Line>, user: &str, probe: Probe) -> Result<Self, Fault> {
+    async fn shake_hands(line: &Arc<Line>, probe: Probe) -> Result<Self, Fault> {
         let close = line.close.clone().drop_guard();
         let timing = line.context.timing;
-        let wire = Wire::open(line, user, (probe == Probe::Quick).then_some(timing.discover))?;
+        line.context.validate()?;
+        line.take_seat().await;
+        let wire = Wire::open(line, (probe == Probe::Quick).then_some(timing.discover))?;
         let lifecycle = match probe {
             Probe::Quick => ClientLifecycleMode::Auto { preferred_versions: modern_versions(), legacy_version: None },
             Probe::Patient => ClientLifecycleMode::Discover { preferred_versions: modern_versions() },
@@ -100,22 +108,37 @@ impl Connection {
 
     /// Sends `request` once. Dropping the future, or running out of time, cancels it at the server.
     pub async fn request(&self, request: &Arc<Request>, limit: Duration) -> Result<Arc<str>, Fault> {
-        let result = timeout(limit, self.exchange(request)).await.unwrap_or(Err(Fault::Timeout(limit)));
-        match result {
-            Ok(result) if !self.protocol_version.has_initialize() && needs_input(&result) => Err(Fault::InputRequired),
-            Ok(result) => Ok(result.into()),
-            Err(fault @ (Fault::Forgotten(_) | Fault::Unreachable { .. })) => {
-                self.line.lose(fault.clone());
-                Err(fault)
+        let mut presence = request.caller.as_ref().map(|caller| self.line.callers.enter(caller));
+        let answering = async {
+            let answer = self.exchange(request).await;
+            if self.is_unfinished(&answer) { Box::pin(self.finish(request, answer)).await } else { answer }
+        };
+        let running_out = async {
+            match request.listener() {
+                Some(listener) => Box::pin(listener.outlast(limit)).await,
+                None => sleep(limit).await,
             }
-            Err(fault) => Err(fault),
+        };
+        let result = tokio::select! {
+            biased;
+            result = answering => result,
+            () = running_out => return Err(Fault::Timeout(limit)),
+        };
+        if let Some(presence) = &mut presence {
+            presence.was_answered = !matches!(result, Err(Fault::Interrupted(_)));
         }
+        if let Err(fault @ (Fault::Forgotten(_) | Fault::Unreachable { .. })) = &result {
+            self.line.lose(fault.clone());
+        }
+        result.map(Into::into)
     }
 
-    async fn exchange(&self, request: &Arc<Request>) -> Result<String, Fault> {
+    pub async fn exchange(&self, request: &Arc<Request>) -> Result<String, Fault> {
         let peer = self.client.peer();
         let answer = async {
-            let handle = peer.send_cancellable_request(request.for_rmcp(), PeerRequestOptions::no_options()).await?;
+            let handle = peer
+                .send_cancellable_request(request.for_rmcp(&self.line.account), PeerRequestOptions::no_options())
+                .await?;
             let mut open = OpenRequest { peer, id: Some(handle.id) };
             let answer = handle.rx.await.unwrap_or(Err(ServiceError::TransportClosed));
             open.id = None;
@@ -124,7 +147,7 @@ impl Connection {
         let fault = match answer.await {
             Ok(result) => return wire::raw_result(result),
             Err(ServiceError::McpError(error)) => {
-                Fault::Rpc { code: error.code.0.into(), message: error.message.into() }
+                Fault::Rpc { code: error.code.0.into(), message: error.message.into(), data: Value::Null }
             }
             Err(ServiceError::TransportSend(error)) => transport_fault(error),
             Err(_) => Fault::Interrupted(match self.line.loss() {
@@ -146,7 +169,7 @@ impl Connection {
             loop {
                 let since = Instant::now();
                 match self.exchange(&request).await {
-                    Err(Fault::Rpc { code: METHOD_NOT_FOUND, .. }) => break,
+                    Err(Fault::Rpc { code: METHOD_NOT_FOUND, .. } | Fault::NeedsConnection { .. }) => break,
                     Err(fault @ Fault::Unreachable { .. }) => self.line.lose(fault),
                     _ => {}
                 }
@@ -159,16 +182,6 @@ impl Connection {
 
 fn modern_versions() -> Vec<ProtocolVersion> {
     vec![wire::MODERN]
-}
-
-fn needs_input(result: &str) -> bool {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Kind {
-        result_type: String,
-    }
-    memchr::memmem::find(result.as_bytes(), b"input_required").is_some()
-        && serde_json::from_str::<Kind>(result).is_ok_and(|kind| kind.result_type == "input_required")
 }
 
 fn transport_fault(error: DynamicTransportError) -> Fault {
@@ -218,7 +231,7 @@ impl ClientHandler for Handler {
     fn get_info(&self) -> ClientConfig {
         let Greeting { plain, revision } = &self.0;
         let revision = revision.as_deref().filter(|revision| *revision != wire::MODERN.as_str());
-        let mut capabilities = json!({});
+        let mut capabilities = json!({ "elicitation": { "form": {}, "url": {} } });
         if !plain {
             capabilities["extensions"] = json!({ EXTENSION_ID: { "mimeTypes": [MIME_TYPE] } });
         }
@@ -234,8 +247,18 @@ impl ClientHandler for Handler {
     async fn on_custom_request(
         &self,
         request: CustomRequest,
-        _: RequestContext<RoleClient>,
+        context: RequestContext<RoleClient>,
     ) -> Result<CustomResult, ErrorData> {
-        Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, format!("Casement does not support {}.", request.method), None))
+        if request.method != elicitation::METHOD {
+            let message = format!("Casement does not support {}.", request.method);
+            return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None));
+        }
+        let elicitation = Elicitation::read(&request.params.unwrap_or_default())
+            .map_err(|why| ErrorData::invalid_params(format!("The question cannot be shown: {why}."), None))?;
+        let answer = match context.extensions.get::<Question>() {
+            Some(question) => question.ask(&elicitation).await,
+            None => Answer::Decline,
+        };
+        Ok(CustomResult(elicitation.result(answer)))
     }
 }

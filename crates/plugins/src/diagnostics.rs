@@ -41,6 +41,8 @@ pub struct Status {
 pub struct Change {
     pub plugin_id: String,
     pub kind: ChangeKind,
+    /// The only user whom it concerns, if it is not everybody.
+    pub user: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -80,12 +82,14 @@ impl Diagnostics {
         for warning in status.warnings.iter().filter(|warning| !before.warnings.contains(warning)) {
             tracing::warn!(plugin = self.plugin_id, "{warning}");
         }
-        self.announce(ChangeKind::Status);
+        self.announce(ChangeKind::Status, "");
     }
 
-    pub fn announce(&self, kind: ChangeKind) {
+    /// `user` is empty for everybody.
+    pub fn announce(&self, kind: ChangeKind, user: &str) {
+        let user = (!user.is_empty()).then(|| user.to_owned());
         // It fails only when nobody is subscribed.
-        let _ = self.changes.send(Change { plugin_id: self.plugin_id.clone(), kind });
+        let _ = self.changes.send(Change { plugin_id: self.plugin_id.clone(), kind, user });
     }
 
     pub fn record_output(&self, line: &str) {
@@ -102,8 +106,13 @@ impl Diagnostics {
     }
 
     pub fn redact(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
+        redact(text, self.secrets.iter().map(String::as_str))
     }
+}
+
+pub(crate) fn redact<'a>(text: &str, secrets: impl Iterator<Item = &'a str>) -> String {
+    let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET);
+    secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
 }
 
 /// Longest first, so that a secret which contains another goes whole.
@@ -126,7 +135,6 @@ fn secrets(transport: &Transport) -> Vec<String> {
         }
     };
     secrets.iter_mut().for_each(|secret| *secret = secret.trim().to_owned());
-    secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
     secrets.sort_by_key(|secret| Reverse(secret.len()));
     secrets
 }

@@ -1,11 +1,14 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use crate::identity::CredentialKind;
 use crate::settings::Context;
 
 pub(crate) const METHOD_NOT_FOUND: i64 = -32601;
 pub(crate) const UNSUPPORTED_VERSION: i64 = -32022;
+pub(crate) const URL_ELICITATION_REQUIRED: i64 = -32042;
 
 /// Why a request to a plugin failed. The text is for a person and holds no configured secret.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -19,6 +22,12 @@ pub enum Error {
     /// The request did not run.
     #[error("Plugin \"{plugin}\" {reason}")]
     Unavailable { plugin: String, reason: String },
+    /// The request did not run, and can be repeated once the user has given this kind of credential.
+    #[error("Plugin \"{plugin}\" {reason}")]
+    NeedsConnection { plugin: String, kind: CredentialKind, reason: String },
+    /// A credential could not be obtained, stored or removed.
+    #[error("Plugin \"{plugin}\" {reason}")]
+    Authorization { plugin: String, reason: String },
     #[error("Plugin \"{plugin}\" did not answer within {after:?}. Check the server, or raise the time limit.")]
     Timeout { plugin: String, after: Duration },
     #[error(
@@ -36,7 +45,14 @@ pub enum Error {
 #[derive(Clone, Debug, Deserialize, Serialize, thiserror::Error)]
 pub(crate) enum Fault {
     #[error("answered with error {code}: {message}")]
-    Rpc { code: i64, message: String },
+    Rpc { code: i64, message: String, data: Value },
+    #[error("{reason}")]
+    NeedsConnection { kind: CredentialKind, reason: String },
+    #[error("could not be connected: {0}")]
+    Authorization(String),
+    /// The request did not run, and belongs on a new slot.
+    #[error("is reconnecting with other credentials.")]
+    Replaced,
     #[error("is still connecting.")]
     Connecting,
     #[error("has been shut down.")]
@@ -75,22 +91,33 @@ pub(crate) enum Fault {
     #[error("sent {0}. Check that it is a working MCP server.")]
     Malformed(String),
     #[error(
-        "asked for more input (elicitation, sampling or roots), which Casement cannot give. Pass everything that the \
-         tool needs in its arguments."
+        "asked for more input than can be given here. Sampling and roots are not supported, and a question needs a \
+         person to answer it. Pass everything that the tool needs in its arguments."
     )]
     InputRequired,
 }
 
+impl Fault {
+    pub fn is_about_credentials(&self) -> bool {
+        matches!(self, Self::NeedsConnection { .. } | Self::Authorization(_) | Self::Replaced)
+    }
+}
+
 impl Context {
+    pub fn unauthorized(&self, fault: &Fault) -> Error {
+        Error::Authorization { plugin: self.spec.id.clone(), reason: self.diagnostics.redact(&fault.to_string()) }
+    }
+
     /// The error of a request that was sent.
     pub fn failed(&self, fault: Fault) -> Error {
         let plugin = self.spec.id.clone();
         match fault {
-            Fault::Rpc { code, message } => Error::Rpc { plugin, code, message: self.diagnostics.redact(&message) },
+            Fault::Rpc { code, message, .. } => Error::Rpc { plugin, code, message: self.diagnostics.redact(&message) },
             Fault::Timeout(after) => Error::Timeout { plugin, after },
             Fault::InputRequired => Error::InputRequired { plugin },
             Fault::TooLarge => Error::TooLarge { plugin, limit: self.limits.result_bytes },
             Fault::Unreachable { .. } | Fault::Forgotten(_) => self.unavailable(&fault),
+            _ if fault.is_about_credentials() => self.unavailable(&fault),
             _ => Error::Failed { plugin, reason: self.diagnostics.redact(&fault.to_string()) },
         }
     }
@@ -99,7 +126,10 @@ impl Context {
     pub fn unavailable(&self, fault: &Fault) -> Error {
         let plugin = self.spec.id.clone();
         match fault {
-            Fault::Connecting | Fault::Rebuilt => Error::Connecting { plugin },
+            Fault::Connecting | Fault::Rebuilt | Fault::Replaced => Error::Connecting { plugin },
+            Fault::NeedsConnection { kind, reason } => {
+                Error::NeedsConnection { plugin, kind: *kind, reason: reason.clone() }
+            }
             _ => Error::Unavailable { plugin, reason: self.diagnostics.redact(&fault.to_string()) },
         }
     }

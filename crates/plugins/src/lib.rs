@@ -1,37 +1,51 @@
 //! Supervised connections to MCP servers, over stdio and Streamable HTTP.
 //!
 //! [`Plugins`] holds one [`Plugin`] per configured server. A plugin routes each user to a slot, which keeps one
-//! connection alive. A connection is an rmcp client on a transport of ours, which hands results over as the JSON
-//! text that the server sent.
+//! connection alive in the name of one account. A connection is an rmcp client on a transport of ours, which hands
+//! results over as the JSON text that the server sent.
 
+mod account;
+mod callers;
 mod catalog;
 mod connection;
+mod credentials;
 mod diagnostics;
+mod elicitation;
 mod error;
+mod identity;
 mod import;
 mod json;
+mod oauth;
+mod placeholders;
 mod plugin;
+mod rounds;
 mod settings;
 mod slot;
+mod slots;
 mod sources;
 mod spec;
 mod tool;
+mod vault;
 mod wire;
 
 use std::sync::Arc;
 
-use tokio::sync::broadcast;
+use tokio::sync::{Semaphore, broadcast};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
 pub use diagnostics::{Change, ChangeKind, State, Status};
+pub use elicitation::{Answer, CallEvent, CallOptions, Elicitation};
 pub use error::Error;
+pub use identity::{ConnectionState, CredentialKind, Identity, OAuth, Services, Signer};
 pub use import::{ImportError, Imported, import_mcp_servers};
 pub use json::{parse as parse_json, shorten};
+pub use oauth::{Authorization, client_metadata};
 pub use plugin::Plugin;
 pub use settings::{Greeting, Limits, Timing};
 pub use spec::{PluginSpec, SpecError, Transport};
 pub use tool::{Tool, ToolList};
+pub use vault::{MemoryVault, SecretKey, SecretKind, Vault, VaultError};
 
 /// Every configured plugin. Dropping the last clone stops them; [`Plugins::shutdown`] also waits for that.
 #[derive(Clone)]
@@ -44,8 +58,73 @@ struct Running {
     stop: DropGuard,
 }
 
-impl Plugins {
+#[derive(Default)]
+pub struct Builder {
+    plugins: Vec<(PluginSpec, Identity)>,
+    limits: Limits,
+    timing: Timing,
+    greeting: Greeting,
+    services: Option<Services>,
+}
+
+impl Builder {
+    pub fn plugin(mut self, spec: PluginSpec, identity: Identity) -> Self {
+        self.plugins.push((spec, identity));
+        self
+    }
+
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    pub fn timing(self, timing: Timing) -> Self {
+        Self { timing, ..self }
+    }
+
+    pub fn greeting(self, greeting: Greeting) -> Self {
+        Self { greeting, ..self }
+    }
+
+    pub fn services(self, services: Services) -> Self {
+        Self { services: Some(services), ..self }
+    }
+
     /// Returns at once and connects in parallel. Must be called inside a Tokio runtime.
+    pub fn start(self) -> Plugins {
+        let changes = broadcast::Sender::new(256);
+        let (stop, tasks) = (CancellationToken::new(), TaskTracker::new());
+        let services = self.services.as_ref();
+        let vault = services.map_or_else(|| Arc::new(MemoryVault::default()) as _, |services| services.vault.clone());
+        let start = |(spec, identity): (PluginSpec, Identity)| {
+            let secrets = Arc::new(vault::Secrets::new(&spec.id, vault.clone()));
+            let oauth = services.and_then(|s| oauth::Flow::new(&spec.transport, &identity.oauth, s, &secrets));
+            Plugin::start(settings::Context {
+                diagnostics: diagnostics::Diagnostics::new(&spec, changes.clone()),
+                seats: identity.processes.map(|cap| Arc::new(Semaphore::new(cap.min(Semaphore::MAX_PERMITS)))),
+                spec,
+                identity,
+                limits: self.limits,
+                timing: self.timing,
+                greeting: self.greeting.clone(),
+                signer: services.map(|services| services.sign.clone()),
+                secrets,
+                oauth: oauth.map(Arc::new),
+                http: Default::default(),
+                probe: Default::default(),
+                stop: stop.child_token(),
+                tasks: tasks.clone(),
+            })
+        };
+        let plugins = self.plugins.into_iter().map(start).collect();
+        Plugins(Arc::new(Running { plugins, changes, tasks, stop: stop.drop_guard() }))
+    }
+}
+
+impl Plugins {
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
     pub fn start(specs: Vec<PluginSpec>, limits: Limits) -> Self {
         Self::start_with(specs, limits, Timing::default())
     }
@@ -55,23 +134,8 @@ impl Plugins {
     }
 
     pub fn start_as(specs: Vec<PluginSpec>, limits: Limits, timing: Timing, greeting: Greeting) -> Self {
-        let changes = broadcast::Sender::new(256);
-        let (stop, tasks) = (CancellationToken::new(), TaskTracker::new());
-        let start = |spec| {
-            Plugin::start(settings::Context {
-                diagnostics: diagnostics::Diagnostics::new(&spec, changes.clone()),
-                spec,
-                limits,
-                timing,
-                greeting: greeting.clone(),
-                http: Default::default(),
-                probe: Default::default(),
-                stop: stop.child_token(),
-                tasks: tasks.clone(),
-            })
-        };
-        let plugins = specs.into_iter().map(start).collect();
-        Self(Arc::new(Running { plugins, changes, tasks, stop: stop.drop_guard() }))
+        let builder = Self::builder().limits(limits).timing(timing).greeting(greeting);
+        specs.into_iter().fold(builder, |builder, spec| builder.plugin(spec, Identity::default())).start()
     }
 
     pub fn get(&self, id: &str) -> Option<&Arc<Plugin>> {

@@ -1,40 +1,35 @@
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
+use crate::callers::Caller;
 use crate::catalog::Hints;
 use crate::connection::Connection;
-use crate::diagnostics::{State, Status};
+use crate::diagnostics::Status;
+use crate::elicitation::CallOptions;
 use crate::error::{Error, Fault};
 use crate::json;
 use crate::settings::Context;
-use crate::slot::{Report, Slot};
+use crate::slot::Slot;
+use crate::slots::Slots;
 use crate::tool::ToolList;
 use crate::wire::Request;
 
 const CACHE_BYTES: u64 = 64 << 20;
 const CACHE_IDLE: Duration = Duration::from_secs(60 * 60);
 const RESOURCE_PAGES: usize = 50;
+/// How often one request follows its user to a new slot.
+const MOVES: usize = 4;
 
 /// One configured MCP server. In every method, `user` is the text that `{{user.id}}` stands for.
 pub struct Plugin {
-    context: Arc<Context>,
-    slots: Mutex<Slots>,
+    pub(crate) context: Arc<Context>,
+    pub(crate) slots: Arc<Slots>,
     cache: moka::sync::Cache<CacheKey, (Arc<str>, Instant)>,
-    this: Weak<Self>,
-}
-
-#[derive(Default)]
-struct Slots {
-    /// Serves everybody, unless it turns out to hold a session: then its first user takes it.
-    shared: Option<Arc<Slot>>,
-    by_user: HashMap<String, Arc<Slot>>,
 }
 
 #[derive(Clone, Eq, Hash, PartialEq)]
@@ -54,13 +49,7 @@ impl Plugin {
             .weigher(|_, (result, _): &(Arc<str>, Instant)| u32::try_from(result.len() + 512).unwrap_or(u32::MAX))
             .build();
         let context = Arc::new(context);
-        let plugin = Arc::new_cyclic(|this| Self { context, slots: Mutex::default(), cache, this: this.clone() });
-        // A server that is told who asks is not contacted in nobody's name.
-        if !plugin.context.spec.transport.identifies_user() {
-            let mut slots = plugin.slots.lock();
-            slots.shared = Some(plugin.open_slot(""));
-        }
-        plugin
+        Arc::new(Self { slots: Slots::start(context.clone()), context, cache })
     }
 
     pub fn id(&self) -> &str {
@@ -76,7 +65,6 @@ impl Plugin {
         self.attempt(user, Repeat::Safe, |slot, connection| async move { slot.catalog.tools(&connection).await }).await
     }
 
-    /// The result as the server wrote it. Dropping the future cancels the call at the server.
     pub async fn call_tool(
         &self,
         user: &str,
@@ -84,21 +72,33 @@ impl Plugin {
         arguments: Map<String, Value>,
         correlation_id: &str,
     ) -> Result<Arc<str>, Error> {
-        let request = &Request::call(name, arguments, correlation_id);
+        self.call_tool_with(user, name, arguments, CallOptions { correlation_id, events: None }).await
+    }
+
+    /// The result as the server wrote it. Dropping the future cancels the call at the server.
+    pub async fn call_tool_with(
+        &self,
+        user: &str,
+        name: &str,
+        arguments: Map<String, Value>,
+        options: CallOptions<'_>,
+    ) -> Result<Arc<str>, Error> {
+        let request = &Request::call(name, arguments, options.correlation_id, Caller::new(user, options.events));
+        let _withdraw_questions = request.listener().map(|listener| listener.ended.drop_guard_ref());
         self.attempt(user, Repeat::OnlyIfRefused, |_, connection| async move { self.send(&connection, request).await })
             .await
     }
 
     pub async fn read_resource(&self, user: &str, uri: &str) -> Result<Arc<str>, Error> {
-        self.cached(user, &Request::read(uri)).await
+        self.cached(user, &Request::read(uri, user)).await
     }
 
     pub async fn list_resources(&self, user: &str, cursor: Option<String>) -> Result<Arc<str>, Error> {
-        self.cached(user, &Request::list("resources/list", cursor)).await
+        self.cached(user, &Request::list("resources/list", cursor, Some(user))).await
     }
 
     pub async fn list_resource_templates(&self, user: &str, cursor: Option<String>) -> Result<Arc<str>, Error> {
-        self.cached(user, &Request::list("resources/templates/list", cursor)).await
+        self.cached(user, &Request::list("resources/templates/list", cursor, Some(user))).await
     }
 
     /// Any request that changes nothing, past every cache.
@@ -108,7 +108,7 @@ impl Plugin {
         method: &'static str,
         params: Map<String, Value>,
     ) -> Result<Arc<str>, Error> {
-        let request = &Request::other(method, params);
+        let request = &Request::other(method, params, user);
         self.attempt(user, Repeat::Safe, |_, connection| async move { self.send(&connection, request).await }).await
     }
 
@@ -144,7 +144,8 @@ impl Plugin {
             let result = self.send(&connection, request).await?;
             let hints = Hints::of(&result);
             if let Some(ttl) = hints.ttl().filter(|ttl| !ttl.is_zero()) {
-                let key = if hints.is_public() { public } else { private };
+                // A server that knows who asks may have shaped the result, whatever its SDK says by default.
+                let key = if hints.is_public() && !self.context.identity.assertion_in_meta { public } else { private };
                 self.cache.insert(key, (result.clone(), Instant::now() + ttl));
             }
             Ok(result)
@@ -166,86 +167,21 @@ impl Plugin {
         work: impl Fn(Arc<Slot>, Arc<Connection>) -> F,
     ) -> Result<T, Error> {
         let mut repeated = false;
+        let mut moves = 0..MOVES;
         loop {
-            let (slot, connection) = self.route(user).await.map_err(|fault| self.context.unavailable(&fault))?;
+            let (slot, connection) = match self.slots.route(user).await {
+                Err(Fault::Replaced) if moves.next().is_some() => continue,
+                routed => routed.map_err(|fault| self.context.unavailable(&fault))?,
+            };
             let outcome = work(slot.clone(), connection).await;
             slot.touch();
             match outcome {
+                Err(Fault::Replaced) if moves.next().is_some() => continue,
                 Err(Fault::Forgotten(_)) if !repeated => {}
                 Err(Fault::Interrupted(_)) if !repeated && repeat == Repeat::Safe => {}
                 outcome => return outcome.map_err(|fault| self.context.failed(fault)),
             }
             repeated = true;
-        }
-    }
-
-    async fn route(&self, user: &str) -> Result<(Arc<Slot>, Arc<Connection>), Fault> {
-        loop {
-            let (slot, is_shared) = {
-                let mut slots = self.slots.lock();
-                match slots.shared.as_ref().or_else(|| slots.by_user.get(user)) {
-                    Some(slot) => (slot.clone(), slots.shared.is_some()),
-                    None => (slots.by_user.entry(user.to_owned()).or_insert(self.open_slot(user)).clone(), false),
-                }
-            };
-            let connection = slot.connection().await?;
-            if !is_shared || !connection.line.has_session() {
-                return Ok((slot, connection));
-            }
-            let mut slots = self.slots.lock();
-            if let Some(slot) = slots.shared.take() {
-                slot.touch();
-                slots.by_user.insert(user.to_owned(), slot);
-            }
-        }
-    }
-
-    fn open_slot(&self, user: &str) -> Arc<Slot> {
-        let opened = Arc::new(Slot::new(self.context.clone()));
-        let (plugin, slot, user) = (self.this.upgrade().expect("self is alive"), opened.clone(), user.to_owned());
-        self.context.tasks.spawn(async move {
-            tokio::select! {
-                biased;
-                () = plugin.context.stop.cancelled() => {}
-                () = plugin.release_when_idle(&slot) => {}
-                () = slot.supervise(&user, |report| plugin.record(&slot, report)) => {}
-            }
-            slot.close();
-        });
-        opened
-    }
-
-    async fn release_when_idle(&self, slot: &Arc<Slot>) {
-        let idle = self.context.timing.session_idle;
-        loop {
-            sleep_until(slot.last_used() + idle).await;
-            let mut slots = self.slots.lock();
-            // Any holder beyond the table and this task is a request.
-            if slots.shared.is_some() || Arc::strong_count(slot) > 2 {
-                slot.touch();
-            } else if slot.last_used().elapsed() >= idle {
-                slots.by_user.retain(|_, kept| !Arc::ptr_eq(kept, slot));
-                return;
-            }
-        }
-    }
-
-    fn record(&self, slot: &Arc<Slot>, report: Report) {
-        let (state, fault) = match report {
-            Report::Ready(connection) => {
-                return self.context.diagnostics.update(|status| {
-                    (status.state, status.error) = (State::Ready, None);
-                    status.server_name.clone_from(&connection.server_name);
-                    status.protocol_version = Some(connection.protocol_version.to_string());
-                });
-            }
-            Report::Reconnecting(fault) => (State::Connecting, fault),
-            Report::Down(fault) => (State::Failed, fault),
-        };
-        // One user being refused does not mean that the server is down.
-        if !self.slots.lock().by_user.values().any(|other| !Arc::ptr_eq(other, slot) && other.is_ready()) {
-            let error = self.context.unavailable(fault).to_string();
-            self.context.diagnostics.update(|status| (status.state, status.error) = (state, Some(error)));
         }
     }
 }

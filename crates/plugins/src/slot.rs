@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout_at};
 
+use crate::account::Account;
 use crate::catalog::Catalog;
 use crate::connection::Connection;
 use crate::error::Fault;
@@ -57,6 +58,7 @@ pub(crate) enum Report<'a> {
 
 pub(crate) struct Slot {
     context: Arc<Context>,
+    pub account: Arc<Account>,
     pub catalog: Arc<Catalog>,
     phase: watch::Sender<Phase>,
     retry_now: Notify,
@@ -65,10 +67,10 @@ pub(crate) struct Slot {
 }
 
 impl Slot {
-    pub fn new(context: Arc<Context>) -> Self {
-        let now = Instant::now();
+    pub fn new(account: Arc<Account>) -> Self {
+        let (context, now) = (account.context.clone(), Instant::now());
         Self {
-            catalog: Arc::new(Catalog::new(context.clone())),
+            catalog: Arc::new(Catalog::new(&account)),
             phase: watch::Sender::new(Phase::Connecting {
                 until: now + context.timing.wait,
                 otherwise: Fault::Connecting,
@@ -77,6 +79,7 @@ impl Slot {
             sources: Mutex::default(),
             last_used: Mutex::new(now),
             context,
+            account,
         }
     }
 
@@ -111,6 +114,9 @@ impl Slot {
                     (Instant::now() + self.context.timing.wait, fault)
                 }
                 Phase::Down { fault, since } => {
+                    if let Some(reason) = self.account.retirement() {
+                        return Err(reason);
+                    }
                     // Knocking at an HTTP server is cheap, and one that is back answers at once.
                     let wait = match () {
                         () if rebuilt() => self.context.timing.connect,
@@ -144,15 +150,22 @@ impl Slot {
         self.phase.send_replace(Phase::Down { fault: Fault::ShutDown, since: Instant::now() });
     }
 
-    /// Connects, and reconnects with backoff. Never returns.
-    pub async fn supervise(&self, user: &str, report: impl Fn(Report)) {
+    /// Connects, and reconnects with backoff. Returns only a refusal that trying again cannot cure.
+    pub async fn supervise(&self, report: impl Fn(Report)) -> Fault {
+        if let Some(flow) = self.context.oauth.as_ref().filter(|_| !self.account.uses_oauth()) {
+            flow.recall().await;
+        }
+        if let Some(reason) = self.account.retirement() {
+            return reason;
+        }
         let timing = self.context.timing;
         let mut backoff = Backoff::default();
 
         loop {
             *self.sources.lock() = Sources::of(&self.context.spec);
-            let connection = match self.connect(user).await {
+            let connection = match self.connect().await {
                 Ok(connection) => connection,
+                Err(fault @ (Fault::NeedsConnection { .. } | Fault::Replaced)) => return fault,
                 Err(fault) => {
                     self.rest(fault, backoff.after(Duration::ZERO).max(FIRST_DELAY), &report).await;
                     continue;
@@ -192,14 +205,14 @@ impl Slot {
         }
     }
 
-    async fn connect(&self, user: &str) -> Result<Arc<Connection>, Fault> {
-        let connection = Connection::open(&self.context, &self.catalog, user).await?;
+    async fn connect(&self) -> Result<Arc<Connection>, Fault> {
+        let connection = Connection::open(&self.account, &self.catalog).await?;
         self.catalog.forget_resources();
         let listed = self.catalog.reload(&connection).await;
         listed.map_err(|fault| match connection.line.loss().unwrap_or(fault) {
             Fault::Interrupted(cause) => Fault::NoToolList(cause),
             Fault::Timeout(after) => Fault::NoToolList(format!("no answer came within {after:?}")),
-            Fault::Rpc { code, message } => Fault::NoToolList(format!("error {code}, {message}")),
+            Fault::Rpc { code, message, .. } => Fault::NoToolList(format!("error {code}, {message}")),
             fault => fault,
         })?;
         Ok(Arc::new(connection))
@@ -216,8 +229,7 @@ impl Slot {
 
     /// Lists again when told to, and now and then where nothing else would show that a server changed or died.
     async fn keep_tools_fresh(&self, connection: &Connection) {
-        let polls =
-            self.context.is_http() && !connection.line.has_session() && !self.context.spec.transport.identifies_user();
+        let polls = self.context.is_http() && !connection.line.has_session() && self.account.user.is_empty();
         loop {
             tokio::select! {
                 () = self.catalog.outdated.notified() => {}

@@ -3,12 +3,11 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use http::{HeaderMap, HeaderName, HeaderValue};
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use url::Url;
+use url::{Host, Url};
 
-const USER_ID: &str = "user.id";
-/// With everything outside ASCII. `%` is among them so that two ids never meet.
-const ENCODED_IN_IDS: &AsciiSet = &CONTROLS.add(b' ').add(b'%');
+use crate::identity::Identity;
+use crate::placeholders::{self, Placeholder};
+
 /// Headers that carry the transport itself.
 const RESERVED_HEADERS: [&str; 5] =
     ["content-length", "last-event-id", "mcp-protocol-version", "mcp-session-id", "transfer-encoding"];
@@ -48,10 +47,15 @@ pub enum SpecError {
     ReservedHeader(String),
     #[error("the value of the header {0} holds a line break or another control character")]
     HeaderValue(String),
-    #[error("the header {0} holds an unknown placeholder; the only one is {{{{user.id}}}}")]
+    #[error(
+        "the header {0} holds an unknown placeholder; use {{{{user.id}}}}, {{{{user.api_key}}}} or \
+         {{{{user.assertion}}}}"
+    )]
     UnknownPlaceholder(String),
-    #[error("{{{{user.id}}}} works only in headers, but is in `{0}`")]
+    #[error("placeholders such as {{{{user.id}}}} work only in `headers` and `env`, but one is in `{0}`")]
     MisplacedPlaceholder(&'static str),
+    #[error("{problem}")]
+    Identity { key: &'static str, problem: &'static str },
 }
 
 impl SpecError {
@@ -65,17 +69,22 @@ impl SpecError {
             Self::HeaderName(_) | Self::ReservedHeader(_) | Self::HeaderValue(_) | Self::UnknownPlaceholder(_) => {
                 Some("headers")
             }
-            Self::MisplacedPlaceholder(key) => Some(key),
+            Self::MisplacedPlaceholder(key) | Self::Identity { key, .. } => Some(key),
         }
     }
 }
 
 impl PluginSpec {
     pub fn validate(&self) -> Result<(), SpecError> {
+        self.validate_with(&Identity::default())
+    }
+
+    pub fn validate_with(&self, identity: &Identity) -> Result<(), SpecError> {
         if self.id.trim().is_empty() {
             return Err(SpecError::EmptyId);
         }
-        self.transport.validate()
+        self.transport.validate()?;
+        identity.check(&self.transport).map_err(|(key, problem)| SpecError::Identity { key, problem })
     }
 }
 
@@ -103,8 +112,6 @@ impl Transport {
                     Err(SpecError::EnvName(name.split_inclusive('=').next().unwrap_or_default().to_owned()))
                 } else if command.iter().any(|word| names_user(word)) {
                     Err(SpecError::MisplacedPlaceholder("command"))
-                } else if env.values().any(|value| names_user(value)) {
-                    Err(SpecError::MisplacedPlaceholder("env"))
                 } else {
                     Ok(())
                 }
@@ -113,13 +120,30 @@ impl Transport {
             Self::Http { url, .. } if names_user(&url.as_str().replace("%7B", "{").replace("%7D", "}")) => {
                 Err(SpecError::MisplacedPlaceholder("url"))
             }
-            Self::Http { headers, .. } => headers_for(headers, "").map(drop),
+            Self::Http { headers, .. } => headers_from(headers, |_| String::new()).map(drop),
         }
     }
 
-    /// Whether the server is told who the user is.
-    pub(crate) fn identifies_user(&self) -> bool {
-        matches!(self, Self::Http { headers, .. } if headers.values().any(|value| names_user(value)))
+    pub(crate) fn placeholders(&self) -> impl Iterator<Item = Placeholder> {
+        let (Self::Stdio { env: templates, .. } | Self::Http { headers: templates, .. }) = self;
+        templates.values().flat_map(|template| Placeholder::all_in(template))
+    }
+
+    pub(crate) fn uses(&self, placeholder: Placeholder) -> bool {
+        self.placeholders().any(|used| used == placeholder)
+    }
+
+    pub(crate) fn has_headers(&self) -> bool {
+        matches!(self, Self::Http { headers, .. } if !headers.is_empty())
+    }
+
+    /// The URL of an HTTP server that is given no other credential in place of OAuth.
+    pub(crate) fn oauth_url(&self) -> Option<&Url> {
+        let Self::Http { url, headers } = self else { return None };
+        let has_credential = url.authority().contains('@')
+            || headers.keys().any(|name| name.trim().eq_ignore_ascii_case("authorization"))
+            || self.uses(Placeholder::ApiKey);
+        (!has_credential).then_some(url)
     }
 }
 
@@ -142,6 +166,15 @@ impl fmt::Debug for Transport {
 /// The part of a URL that is safe to show. Hosted servers often take their key in the path.
 pub(crate) fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback() || address.is_unspecified(),
+        None => false,
+    }
 }
 
 pub(crate) fn parse_url(text: &str) -> Result<Url, SpecError> {
@@ -170,12 +203,14 @@ fn assignment(word: &str) -> Option<(String, String)> {
 }
 
 fn names_user(text: &str) -> bool {
-    text.split("{{").skip(1).any(|rest| rest.split_once("}}").is_some_and(|(name, _)| name.trim() == USER_ID))
+    Placeholder::all_in(text).next().is_some()
 }
 
 /// The configured headers as one user's requests carry them.
-pub(crate) fn headers_for(headers: &BTreeMap<String, String>, user: &str) -> Result<HeaderMap, SpecError> {
-    let user = utf8_percent_encode(user, ENCODED_IN_IDS).to_string();
+pub(crate) fn headers_from(
+    headers: &BTreeMap<String, String>,
+    value: impl Fn(Placeholder) -> String,
+) -> Result<HeaderMap, SpecError> {
     let mut filled = HeaderMap::new();
     for (name, template) in headers {
         // Somebody who pasted a whole header line as the name must not see its value in a log.
@@ -184,14 +219,10 @@ pub(crate) fn headers_for(headers: &BTreeMap<String, String>, user: &str) -> Res
         if RESERVED_HEADERS.contains(&header.as_str()) {
             return Err(SpecError::ReservedHeader(name.clone()));
         }
-        let mut parts = template.trim().split("{{");
-        let mut text = parts.next().unwrap_or_default().to_owned();
-        for part in parts {
-            match part.split_once("}}") {
-                Some((placeholder, rest)) if placeholder.trim() == USER_ID => text.extend([&user, rest]),
-                _ => return Err(SpecError::UnknownPlaceholder(name.clone())),
-            }
+        if Placeholder::strays_in(template).next().is_some() {
+            return Err(SpecError::UnknownPlaceholder(name.clone()));
         }
+        let text = placeholders::fill(template.trim(), &value);
         let mut value = HeaderValue::try_from(text).map_err(|_| SpecError::HeaderValue(name.clone()))?;
         value.set_sensitive(true);
         filled.insert(header, value);

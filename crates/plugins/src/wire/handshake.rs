@@ -6,7 +6,7 @@ use rmcp::model::{
 use serde_json::{Value, json};
 
 use super::MODERN;
-use crate::error::Fault;
+use crate::error::{Fault, UNSUPPORTED_VERSION};
 use crate::json::{self, shorten};
 
 const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
@@ -53,9 +53,21 @@ pub(super) fn not_modern(id: RequestId) -> ServerJsonRpcMessage {
     )
 }
 
+/// Whether the server refused our revision while naming it among its own, as a fleet in mid-upgrade does.
+pub(super) fn invites_retry(answer: &Result<String, Fault>) -> bool {
+    matches!(answer, Err(Fault::Rpc { code: UNSUPPORTED_VERSION, data, .. })
+        if data["supported"].as_array().is_some_and(|versions| versions.iter().any(|version| version == MODERN.as_str())))
+}
+
+/// The answer to `server/discover` that makes rmcp ask once more.
+pub(super) fn retry(id: RequestId) -> ServerJsonRpcMessage {
+    let data = json!({ "supported": [MODERN] });
+    JsonRpcMessage::error(ErrorData::new(ErrorCode::UNSUPPORTED_PROTOCOL_VERSION, "refused", Some(data)), Some(id))
+}
+
 pub(super) fn refused(id: RequestId, fault: Fault) -> ServerJsonRpcMessage {
     let (code, message) = match fault {
-        Fault::Rpc { code, message } => (ErrorCode(code as i32), message),
+        Fault::Rpc { code, message, .. } => (ErrorCode(code as i32), message),
         Fault::Malformed(what) => (ErrorCode::PARSE_ERROR, what),
         other => (ErrorCode::INTERNAL_ERROR, other.to_string()),
     };

@@ -1,5 +1,7 @@
 //! The headers with which 2026-07-28 lets a gateway route a request without reading its body.
 
+use std::collections::HashSet;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::{HeaderMap, HeaderName, HeaderValue};
@@ -8,6 +10,7 @@ use serde_json::Value;
 
 use super::Request;
 use crate::catalog::Catalog;
+use crate::json::shorten;
 
 pub(super) fn add_routing(headers: &mut HeaderMap, request: &ClientRequest, catalog: &Catalog) {
     headers.insert(const { HeaderName::from_static("mcp-method") }, encode(request.method()));
@@ -34,6 +37,32 @@ fn add_arguments(headers: &mut HeaderMap, schema: &Value, arguments: &Value) {
             _ => {}
         }
     }
+}
+
+/// A tool whose `x-mcp-header` marks cannot be honoured must be left out. The error says why.
+pub(crate) fn check_mirrored(schema: &Value) -> Result<(), String> {
+    fn visit(schema: &Value, taken: &mut HashSet<HeaderName>) -> Result<(), String> {
+        for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+            visit(property, taken)?;
+            let Some(mark) = property.get("x-mcp-header") else { continue };
+            let kinds = property["type"].as_array().map_or(std::slice::from_ref(&property["type"]), Vec::as_slice);
+            let mut kinds = kinds.iter().filter(|kind| *kind != "null").peekable();
+            let is_simple = kinds.peek().is_some()
+                && kinds.all(|kind| matches!(kind.as_str(), Some("string" | "integer" | "boolean")));
+            let problem = match mark.as_str().and_then(|mark| mark.parse::<HeaderName>().ok()) {
+                None => "is not a header name",
+                Some(_) if !is_simple => "is on a type other than string, integer or boolean",
+                Some(header) if taken.contains(&header) => "is used twice",
+                Some(header) => {
+                    taken.insert(header);
+                    continue;
+                }
+            };
+            return Err(format!("the x-mcp-header of `{}` {problem}", shorten(name, 80)));
+        }
+        Ok(())
+    }
+    visit(schema, &mut HashSet::new())
 }
 
 fn encode(text: &str) -> HeaderValue {

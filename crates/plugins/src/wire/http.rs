@@ -6,21 +6,22 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::{AbortHandle, BoxFuture, abortable, ready};
-use http::header::{ACCEPT, CONTENT_TYPE};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use parking_lot::Mutex;
 use reqwest::{Client, Response, redirect};
 use rmcp::model::{ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, RequestId};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
-use url::{Host, Url};
+use url::Url;
 
 use super::inbox::{Delivered, Inbox};
 use super::sse::{Parser, Resume};
 use super::{Line, MODERN, headers, request, status};
 use crate::error::Fault;
+use crate::placeholders::Placeholder;
 use crate::slot::Backoff;
-use crate::spec::{headers_for, origin};
+use crate::spec::{is_loopback, origin};
 
 const SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
 const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
@@ -34,17 +35,22 @@ pub(super) struct Endpoint {
     client: Client,
     url: Url,
     headers: HeaderMap,
+    /// The templates of those that are filled anew for each request.
+    fresh_headers: BTreeMap<String, String>,
     inbox: Inbox,
     open: Mutex<HashMap<RequestId, AbortHandle>>,
     initialized: Notify,
 }
 
 impl Endpoint {
-    pub fn open(url: &Url, headers: &BTreeMap<String, String>, user: &str, inbox: Inbox) -> Result<Arc<Self>, Fault> {
+    pub fn open(url: &Url, headers: &BTreeMap<String, String>, inbox: Inbox) -> Result<Arc<Self>, Fault> {
+        let expires = |template: &str| Placeholder::all_in(template).any(|used| used == Placeholder::Assertion);
+        let (fresh_headers, lasting) = headers.clone().into_iter().partition(|(_, template)| expires(template));
         let endpoint = Arc::new(Self {
             client: inbox.line.context.http.get_or_init(|| client(url)).clone()?,
             url: url.clone(),
-            headers: headers_for(headers, user).map_err(|error| Fault::Start(format!("{error}.")))?,
+            headers: inbox.line.account.headers(&lasting),
+            fresh_headers,
             inbox,
             open: Mutex::default(),
             initialized: Notify::new(),
@@ -77,7 +83,11 @@ impl Endpoint {
                 let is_initialized = matches!(sent.notification, ClientNotification::InitializedNotification(_));
                 return async move { endpoint.tell(post, is_initialized).await }.boxed();
             }
-            _ => return async move { endpoint.tell(post, false).await }.boxed(),
+            // A person may have typed this answer, so it gets longer than an aside.
+            _ => {
+                let limit = self.line().context.timing.connect;
+                return async move { endpoint.post_within(limit, post).await }.boxed();
+            }
         };
         let purpose = match sent.request {
             ClientRequest::DiscoverRequest(_) => Purpose::Discover,
@@ -100,6 +110,11 @@ impl Endpoint {
 
     fn request(&self, method: Method) -> reqwest::Request {
         let mut headers = self.headers.clone();
+        let account = &self.line().account;
+        if !self.fresh_headers.is_empty() {
+            headers.extend(account.headers(&self.fresh_headers));
+        }
+        headers.extend(account.token().map(|token| (AUTHORIZATION, token.header.clone())));
         let accept = if method == Method::GET { EVENT_STREAM } else { "application/json, text/event-stream" };
         headers.insert(ACCEPT, HeaderValue::from_static(accept));
         if method == Method::POST {
@@ -112,7 +127,44 @@ impl Endpoint {
     }
 
     async fn execute(&self, request: reqwest::Request, id: Option<&RequestId>) -> Result<Response, Fault> {
-        let response = self.client.execute(request).await.map_err(|error| self.network_fault(error))?;
+        let response = if self.line().account.uses_oauth() {
+            Box::pin(self.transmit_with_token(request)).await?
+        } else {
+            let response = self.transmit(request).await?;
+            if is_refusal(&response) {
+                Box::pin(self.line().account.refused(response.status(), response.headers(), None, false)).await?;
+            }
+            response
+        };
+        self.accept(response, id).await
+    }
+
+    async fn transmit(&self, request: reqwest::Request) -> Result<Response, Fault> {
+        self.client.execute(request).await.map_err(|error| self.network_fault(error))
+    }
+
+    /// Sends a request once more if its token was refused and could be renewed: a refused request has not run.
+    async fn transmit_with_token(&self, request: reqwest::Request) -> Result<Response, Fault> {
+        let account = &self.line().account;
+        let mut token = account.usable_token().await?;
+        let mut may_repeat = true;
+        loop {
+            let mut copy = request.try_clone().expect("the body is not a stream");
+            copy.headers_mut().remove(AUTHORIZATION);
+            copy.headers_mut().extend(token.as_ref().map(|token| (AUTHORIZATION, token.header.clone())));
+            let response = self.transmit(copy).await?;
+            if !is_refusal(&response) {
+                return Ok(response);
+            }
+            let renewed = account.refused(response.status(), response.headers(), token.as_ref(), may_repeat).await?;
+            if renewed.is_none() {
+                return Ok(response);
+            }
+            (token, may_repeat) = (renewed, false);
+        }
+    }
+
+    async fn accept(&self, response: Response, id: Option<&RequestId>) -> Result<Response, Fault> {
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -121,10 +173,14 @@ impl Endpoint {
         Err(status::fault(status, &String::from_utf8_lossy(&body), id, self.line()))
     }
 
-    /// Posts a message that has no answer.
+    async fn post_within(&self, limit: Duration, post: reqwest::Request) -> Result<(), Fault> {
+        timeout(limit, self.execute(post, None)).await.map_or(Ok(()), |sent| sent.map(drop))
+    }
+
+    /// Posts a notification.
     async fn tell(&self, post: reqwest::Request, is_initialized: bool) -> Result<(), Fault> {
         if !is_initialized {
-            return timeout(ASIDE, self.execute(post, None)).await.map_or(Ok(()), |sent| sent.map(drop));
+            return self.post_within(ASIDE, post).await;
         }
         // A server that objects to the notification may still serve requests, and the next one will show it.
         let _ = self.execute(post, None).await;
@@ -136,6 +192,7 @@ impl Endpoint {
         let Err(fault) = self.exchange(post, id, purpose).await else { return Ok(()) };
         match (purpose, fault) {
             (_, fault @ (Fault::Unreachable { .. } | Fault::RetiredTransport)) => Err(fault),
+            (_, fault) if fault.is_about_credentials() => Err(fault),
             (Purpose::Initialize, Fault::Forgotten(_) | Fault::Status(_)) if self.is_retired().await => {
                 Err(Fault::RetiredTransport)
             }
@@ -226,10 +283,14 @@ impl Endpoint {
 
     async fn open_stream(&self, resume: &Resume) -> Result<Response, Fault> {
         let mut get = self.request(Method::GET);
-        if let Some(id) = resume.last_id.as_deref().and_then(|id| HeaderValue::from_bytes(id).ok()) {
-            get.headers_mut().insert("last-event-id", id);
-        }
-        let response = self.execute(get, None).await?;
+        let response = match resume.last_id.as_deref().and_then(|id| HeaderValue::from_bytes(id).ok()) {
+            Some(id) => {
+                get.headers_mut().insert("last-event-id", id);
+                self.execute(get, None).await?
+            }
+            // The session's stream is optional, so its refusal says nothing about the user's credentials.
+            None => self.accept(self.transmit(get).await?, None).await?,
+        };
         if is_event_stream(&response) { Ok(response) } else { Err(Fault::Malformed("no event stream".into())) }
     }
 
@@ -296,14 +357,22 @@ enum Purpose {
     Work,
 }
 
+fn is_refusal(response: &Response) -> bool {
+    matches!(response.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+}
+
 fn is_event_stream(response: &Response) -> bool {
     let start = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.as_bytes().get(..EVENT_STREAM.len()));
     start.is_some_and(|start| start.eq_ignore_ascii_case(EVENT_STREAM.as_bytes()))
 }
 
-fn client(url: &Url) -> Result<Client, Fault> {
+pub(crate) fn install_tls() {
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with no tools beyond a C compiler")]
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+fn client(url: &Url) -> Result<Client, Fault> {
+    install_tls();
     let home = url.origin();
     // Python servers redirect /mcp to /mcp/. Any other origin would be handed the configured headers.
     let redirects = redirect::Policy::custom(move |attempt| {
@@ -326,13 +395,4 @@ fn client(url: &Url) -> Result<Client, Fault> {
         }
     }
     builder.build().map_err(|error| Fault::Start(format!("no HTTP client could be made: {}.", error.without_url())))
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback() || address.is_unspecified(),
-        None => false,
-    }
 }

@@ -10,7 +10,9 @@ use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 
 use super::Line;
-use crate::error::Fault;
+use crate::callers::Question;
+use crate::elicitation;
+use crate::error::{Fault, UNSUPPORTED_VERSION, URL_ELICITATION_REQUIRED};
 use crate::json::{self, Outline, shorten};
 
 const MESSAGE_CHARS: usize = 4000;
@@ -25,6 +27,8 @@ pub(super) enum Incoming {
     Request {
         id: RequestId,
         method: String,
+        params: Value,
+        question: Option<Question>,
     },
 }
 
@@ -36,6 +40,8 @@ struct Envelope<'a> {
     id: Value,
     #[serde(borrow)]
     method: Option<Cow<'a, str>>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
     #[serde(borrow, default, deserialize_with = "even_if_null")]
     result: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -61,16 +67,19 @@ impl Envelope<'_> {
 }
 
 /// Reads a JSON-RPC error object.
-fn rpc_fault(error: &str) -> Fault {
+fn rpc_fault(error: &str, line: &Line) -> Fault {
     let error: Value = json::parse(error).unwrap_or_default();
     let message = error["message"].as_str().or(error.as_str()).unwrap_or("no reason was given");
-    Fault::Rpc { code: error["code"].as_i64().unwrap_or(-32603), message: shorten(message, MESSAGE_CHARS) }
+    let code = error["code"].as_i64().unwrap_or(-32603);
+    let has_use = matches!(code, UNSUPPORTED_VERSION | URL_ELICITATION_REQUIRED);
+    let data = if has_use { error["data"].clone() } else { Value::Null };
+    Fault::Rpc { code, message: shorten(&line.account.redact(message), MESSAGE_CHARS), data }
 }
 
 /// The id and error in the body of a failed HTTP response.
-pub(super) fn error_in(body: &str) -> Option<(Option<RequestId>, Fault)> {
+pub(super) fn error_in(body: &str, line: &Line) -> Option<(Option<RequestId>, Fault)> {
     let envelope: Envelope = serde_json::from_str(body).ok()?;
-    Some((envelope.answered_id(), rpc_fault(envelope.error?.get())))
+    Some((envelope.answered_id(), rpc_fault(envelope.error?.get(), line)))
 }
 
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
@@ -140,14 +149,21 @@ impl Inbox {
         let mut best = Delivered::Noise;
         for envelope in envelopes.into_iter().filter(Envelope::is_rpc) {
             let delivered = if let Some(method) = envelope.method {
+                let params = || envelope.params.and_then(|raw| json::parse(raw.get()).ok()).unwrap_or_default();
                 match serde_json::from_value(envelope.id) {
-                    Ok(id) => drop(self.sender.send(Incoming::Request { id, method: method.into() }).await),
-                    Err(_) => self.notice(&method),
+                    Ok(id) => {
+                        // Who is waiting is judged now, before any later answer lets a caller leave.
+                        let is_question = method == elicitation::METHOD;
+                        let question = is_question.then(|| self.line.callers.question(&id, awaited)).flatten();
+                        let request = Incoming::Request { id, method: method.into(), params: params(), question };
+                        let _ = self.sender.send(request).await;
+                    }
+                    Err(_) => self.notice(&method, params),
                 }
                 Delivered::Message
             } else {
                 let answer = match (envelope.error, envelope.result.map(RawValue::get)) {
-                    (Some(error), _) => Err(rpc_fault(error.get())),
+                    (Some(error), _) => Err(rpc_fault(error.get(), &self.line)),
                     (None, Some(result)) if result.starts_with('{') => Ok(result.to_owned()),
                     (None, _) => Err(Fault::Malformed("an answer whose result is not a JSON object".into())),
                 };
@@ -159,9 +175,15 @@ impl Inbox {
     }
 
     /// Acts at once, so that a caller who gets the next result also sees the change announced before it.
-    fn notice(&self, method: &str) {
-        let catalog = &self.line.catalog;
+    fn notice(&self, method: &str, params: impl Fn() -> Value) {
+        let Line { catalog, callers, .. } = &*self.line;
         match method {
+            "notifications/progress" => _ = callers.progress(&params()),
+            "notifications/cancelled" => {
+                if let Ok(id) = RequestId::deserialize(&params()["requestId"]) {
+                    callers.withdraw(&id);
+                }
+            }
             "notifications/tools/list_changed" => catalog.tools_changed(),
             "notifications/resources/list_changed" | "notifications/resources/updated" => catalog.resources_changed(),
             "notifications/subscriptions/acknowledged" => self.may_have_missed_changes(),

@@ -21,8 +21,8 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, ready};
 use rmcp::RoleClient;
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientRequest, CustomRequest, CustomResult, JsonRpcMessage, PingRequest, ProtocolVersion,
-    RequestId, ServerJsonRpcMessage, ServerRequest, ServerResult,
+    ClientJsonRpcMessage, ClientRequest, CustomRequest, CustomResult, GetExtensions, JsonRpcMessage, PingRequest,
+    ProtocolVersion, RequestId, ServerJsonRpcMessage, ServerRequest, ServerResult,
 };
 use serde_json::Value;
 use tokio::sync::{SetOnce, mpsc};
@@ -30,8 +30,12 @@ use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub(crate) use self::headers::check_mirrored;
+pub(crate) use self::http::install_tls;
 use self::inbox::{Inbox, Incoming};
 pub(crate) use self::request::Request;
+use crate::account::Account;
+use crate::callers::Callers;
 use crate::catalog::Catalog;
 use crate::error::{Fault, METHOD_NOT_FOUND, UNSUPPORTED_VERSION};
 use crate::settings::Context;
@@ -43,6 +47,8 @@ pub(crate) const MODERN: ProtocolVersion = ProtocolVersion::V_2026_07_28;
 /// The state of one connection that its transport and its users share.
 pub(crate) struct Line {
     pub context: Arc<Context>,
+    pub account: Arc<Account>,
+    pub callers: Callers,
     catalog: Arc<Catalog>,
     /// Cancel this to end the process or the session.
     pub close: CancellationToken,
@@ -57,10 +63,12 @@ pub(crate) struct Line {
 }
 
 impl Line {
-    pub fn new(context: Arc<Context>, catalog: Arc<Catalog>) -> Arc<Self> {
+    pub fn new(account: Arc<Account>, catalog: Arc<Catalog>) -> Arc<Self> {
         Arc::new(Self {
-            close: context.stop.child_token(),
-            context,
+            close: account.context.stop.child_token(),
+            context: account.context.clone(),
+            account,
+            callers: Callers::default(),
             catalog,
             tasks: TaskTracker::new(),
             loss: OnceLock::new(),
@@ -91,6 +99,17 @@ impl Line {
     pub async fn closed(&self) {
         self.tasks.close();
         let _ = timeout(process::GRACE * 3, self.tasks.wait()).await;
+    }
+
+    /// Waits until one more process may run, and keeps that place until this line's process is gone.
+    pub async fn take_seat(self: &Arc<Self>) {
+        let Some(seats) = self.context.seats.clone() else { return };
+        let (seat, line) = (seats.acquire_owned().await, self.clone());
+        self.context.tasks.spawn(async move {
+            line.close.cancelled().await;
+            line.closed().await;
+            drop(seat);
+        });
     }
 
     pub fn has_session(&self) -> bool {
@@ -132,15 +151,14 @@ enum Step {
 
 impl Wire {
     /// `patience` is how long `server/discover` may go unanswered.
-    pub fn open(line: &Arc<Line>, user: &str, patience: Option<Duration>) -> Result<Self, Fault> {
-        let spec = &line.context.spec;
-        spec.validate().map_err(|error| Fault::Start(format!("{error}.")))?;
+    pub fn open(line: &Arc<Line>, patience: Option<Duration>) -> Result<Self, Fault> {
         let (inbox, incoming) = Inbox::new(line.clone());
-        let outbox = match &spec.transport {
+        let outbox = match &line.context.spec.transport {
             Transport::Stdio { command, env, cwd } => {
-                Outbox::Stdio(stdio::serve(process::Process::spawn(command, env, cwd.as_deref())?, inbox))
+                let env = line.account.environment(env);
+                Outbox::Stdio(stdio::serve(process::Process::spawn(command, &env, cwd.as_deref())?, inbox))
             }
-            Transport::Http { url, headers } => Outbox::Http(http::Endpoint::open(url, headers, user, inbox)?),
+            Transport::Http { url, headers } => Outbox::Http(http::Endpoint::open(url, headers, inbox)?),
         };
         Ok(Self { line: line.clone(), outbox, incoming, patience, step: Step::None, abandoned: None })
     }
@@ -148,14 +166,15 @@ impl Wire {
     /// What rmcp should see of a message, if anything.
     fn translate(&mut self, incoming: Incoming) -> Option<ServerJsonRpcMessage> {
         let (id, answer) = match incoming {
-            Incoming::Request { id, method } if method == "ping" => {
+            Incoming::Request { id, method, .. } if method == "ping" => {
                 return Some(JsonRpcMessage::request(ServerRequest::PingRequest(PingRequest::default()), id));
             }
-            Incoming::Request { id, method } => {
-                return Some(JsonRpcMessage::request(
-                    ServerRequest::CustomRequest(CustomRequest::new(method, None)),
-                    id,
-                ));
+            Incoming::Request { id, method, params, question } => {
+                let mut request = ServerRequest::CustomRequest(CustomRequest::new(method, Some(params)));
+                if let Some(question) = question {
+                    request.extensions_mut().insert(question);
+                }
+                return Some(JsonRpcMessage::request(request, id));
             }
             Incoming::Answer { id, answer } => (id, answer),
         };
@@ -177,6 +196,9 @@ impl Wire {
         }
         let (id, (version, result)) = match &self.step {
             Step::None => return Some(opaque(id?, answer)),
+            Step::Discover(id) if awaits(id) && handshake::invites_retry(&answer) => {
+                return Some(handshake::retry(id.clone()));
+            }
             Step::Discover(id) if awaits(id) => match answer.ok().and_then(|raw| handshake::discovered(&raw)) {
                 Some(result) => (id.clone(), (MODERN, result)),
                 None => {
@@ -204,9 +226,9 @@ impl Wire {
 impl rmcp::transport::Transport<RoleClient> for Wire {
     type Error = Fault;
 
-    fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = Result<(), Fault>> + Send + 'static {
+    fn send(&mut self, mut message: ClientJsonRpcMessage) -> impl Future<Output = Result<(), Fault>> + Send + 'static {
         let mut patience = None;
-        if let JsonRpcMessage::Request(sent) = &message {
+        if let JsonRpcMessage::Request(sent) = &mut message {
             match sent.request {
                 ClientRequest::DiscoverRequest(_) => {
                     patience = self.patience;
@@ -217,7 +239,7 @@ impl rmcp::transport::Transport<RoleClient> for Wire {
                         self.abandoned = Some(id);
                     }
                 }
-                _ => {}
+                _ => Request::leave_trail(&mut sent.request, &sent.id),
             }
         }
         let sending: BoxFuture<_> = match &self.outbox {

@@ -13,9 +13,9 @@ use tokio::time::{Instant, timeout};
 use super::Line;
 use super::inbox::{Delivered, Inbox};
 use super::process::{GRACE, Process};
+use crate::account::Account;
 use crate::error::Fault;
 use crate::json::Outline;
-use crate::settings::Context;
 
 const BUFFER: usize = 64 << 10;
 /// Far more than is shown, so that a secret is not cut in two before it is recognized.
@@ -31,7 +31,7 @@ pub(super) fn serve(mut process: Process, inbox: Inbox) -> mpsc::UnboundedSender
     let (Some(stdin), Some(stdout), Some(stderr)) = pipes else { unreachable!("all three are piped") };
     let line = inbox.line.clone();
     let writer = tokio::spawn(write(stdin, messages, line.clone()));
-    let mut errors = tokio::spawn(read_errors(stderr, line.context.clone()));
+    let mut errors = tokio::spawn(read_errors(stderr, line.account.clone()));
     inbox.line.clone().spawn(async move {
         let mut reader = pin!(read(stdout, &inbox).fuse());
         let ended_by_itself = tokio::select! {
@@ -95,15 +95,15 @@ async fn read(stdout: ChildStdout, inbox: &Inbox) {
         };
         if delivered == Delivered::Noise && !line.trim_ascii().is_empty() {
             let start = String::from_utf8_lossy(&line[..line.len().min(OUTPUT_LINE)]);
-            context.diagnostics.record_output(&format!("[stdout] {start}"));
+            context.diagnostics.record_output(&format!("[stdout] {}", inbox.line.account.redact(&start)));
         }
     }
 }
 
-async fn read_errors(stderr: ChildStderr, context: Arc<Context>) {
+async fn read_errors(stderr: ChildStderr, account: Arc<Account>) {
     let mut stderr = BufReader::new(stderr);
     while let Some(line) = read_line(&mut stderr, OUTPUT_LINE, |_| {}).await {
-        context.diagnostics.record_output(&String::from_utf8_lossy(&line));
+        account.context.diagnostics.record_output(&account.redact(&String::from_utf8_lossy(&line)));
     }
 }
 

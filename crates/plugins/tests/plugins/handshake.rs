@@ -33,7 +33,8 @@ async fn every_revision_is_told_of_the_ui_extension() {
                 MODERN => call["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"].clone(),
                 _ => rig.requests("initialize")[0]["params"]["capabilities"].clone(),
             };
-            assert_eq!(advertised, json!({ "extensions": { EXTENSION_ID: { "mimeTypes": [MIME_TYPE] } } }));
+            let extensions = json!({ EXTENSION_ID: { "mimeTypes": [MIME_TYPE] } });
+            assert_eq!(advertised, json!({ "extensions": extensions, "elicitation": { "form": {}, "url": {} } }));
             assert!(over == Over::Stdio || call["headers"]["mcp-protocol-version"] == revision);
         }
     }

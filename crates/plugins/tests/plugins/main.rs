@@ -1,5 +1,8 @@
 mod configuration;
+mod elicitation;
 mod handshake;
+mod identity;
+mod oauth;
 #[cfg(unix)]
 mod processes;
 mod recovery;

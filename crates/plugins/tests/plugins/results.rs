@@ -110,10 +110,10 @@ async fn a_call_times_out_and_is_cancelled() {
 #[tokio::test]
 async fn requests_from_the_server_are_answered_or_refused() {
     for over in [Over::Stdio, Over::Sse] {
-        let methods = ["elicitation/create", "sampling/createMessage", "roots/list", "ping"];
+        let methods = ["sampling/createMessage", "roots/list", "ping"];
         let tools = methods.map(|method| json!({ "name": method, "reply": { "ask": method } }));
         let rig = Rig::new(over, json!({ "stateful": true, "tools": tools })).await;
-        for method in &methods[..3] {
+        for method in &methods[..2] {
             let error = &structured(&rig.call(method).await.unwrap())["error"];
             assert_eq!(*error, json!({ "code": -32601, "message": format!("Casement does not support {method}.") }));
         }

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use casement_plugins::{Error, Limits, Plugin, PluginSpec, Plugins, State, Timing, Transport};
+use casement_plugins::{
+    Error, Identity, Limits, MemoryVault, Plugin, PluginSpec, Plugins, Services, State, Timing, Transport, Vault,
+};
 use casement_testkit::mcp::{self, Fixture};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -28,6 +31,7 @@ pub struct Rig {
     pub plugins: Plugins,
     pub plugin: Arc<Plugin>,
     pub fixture: Option<Fixture>,
+    pub vault: Arc<MemoryVault>,
     over: Over,
     folder: TempDir,
 }
@@ -38,14 +42,25 @@ impl Rig {
     }
 
     pub async fn tuned(over: Over, spec: Value, tune: impl FnOnce(&mut PluginSpec, &mut Limits, &mut Timing)) -> Self {
+        Self::identified(over, spec, Identity::default(), tune).await
+    }
+
+    pub async fn identified(
+        over: Over,
+        spec: Value,
+        identity: Identity,
+        tune: impl FnOnce(&mut PluginSpec, &mut Limits, &mut Timing),
+    ) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let fixture = if over == Over::Stdio { None } else { Some(Fixture::http(json!({})).await) };
         write(over, fixture.as_ref(), folder.path(), spec);
         let mut spec = plugin(fixture.as_ref().map_or_else(|| stdio_fixture(folder.path()), |f| http(&f.url())));
         let (mut limits, mut timing) = (Limits::default(), PATIENT);
         tune(&mut spec, &mut limits, &mut timing);
-        let plugins = Plugins::start_with(vec![spec], limits, timing);
-        Self { plugin: plugins.get("p").unwrap().clone(), plugins, fixture, over, folder }
+        let vault = Arc::new(MemoryVault::default());
+        let builder = Plugins::builder().limits(limits).timing(timing).services(services(vault.clone()));
+        let plugins = builder.plugin(spec, identity).start();
+        Self { plugin: plugins.get("p").unwrap().clone(), plugins, fixture, vault, over, folder }
     }
 
     pub fn set(&self, spec: Value) {
@@ -84,6 +99,22 @@ fn write(over: Over, fixture: Option<&Fixture>, folder: &Path, mut spec: Value) 
             std::fs::rename(folder.join("next"), folder.join("spec")).unwrap();
         }
     }
+}
+
+/// Its assertions look like JWTs, name the user and plugin, and never repeat.
+pub fn services(vault: Arc<dyn Vault>) -> Services {
+    let count = AtomicU64::new(0);
+    Services {
+        vault,
+        sign: Arc::new(move |user, plugin| format!("eyJ.{user}.{plugin}.{}", count.fetch_add(1, Ordering::Relaxed))),
+        redirect_url: "http://localhost:7340/callback".parse().unwrap(),
+        client_metadata_url: None,
+    }
+}
+
+/// Calls the tool `whoami`.
+pub async fn whoami(plugin: &Plugin, user: &str) -> Result<Value, Error> {
+    Ok(structured(&plugin.call_tool(user, "whoami", Default::default(), "c").await?))
 }
 
 pub fn plugin(transport: Transport) -> PluginSpec {
