@@ -146,7 +146,9 @@ export class Messages extends StyledElement {
           guard([entry, entry === transcript.last, resetThrough, ...settings], () => this.#entry(entry, t, settings)),
       );
     const isLast = page === transcript.pages.at(-1);
-    return html`<div class="page">${guard([page.entries, isLast, resetThrough, ...settings], entries)}</div>`;
+    // A page is first laid out at one end of the list, so the browser knows its height by the time it may skip it.
+    const skippable = !isLast && page !== transcript.pages[0];
+    return html`<div class="page ${skippable ? "skippable" : ""}">${guard([page.entries, isLast, resetThrough, ...settings], entries)}</div>`;
   }
 
   #top(t: Strings) {
@@ -188,6 +190,8 @@ export class Messages extends StyledElement {
       :host { position: relative; min-height: 0; }
       .scroller { height: 100%; overflow: hidden auto; outline-offset: -2px; scrollbar-gutter: var(--scrollbar); }
       .column { max-width: var(--column); margin: 0 auto; padding: 12px var(--gutter) 8px; }
+      .page { margin: 0 -8px; padding: 0 8px; contain-intrinsic-height: auto 2000px; }
+      .skippable { content-visibility: auto; }
       article { display: flex; flex-direction: column; gap: 8px; padding-bottom: 14px; }
       casement-view:has(+ .markdown) { margin-bottom: 6px; }
       .markdown.failed { color: var(--muted); }

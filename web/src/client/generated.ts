@@ -52,6 +52,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/SignOut": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Revokes the caller's token, and closes its sockets. */
+        post: operations["SignOut"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/CreateConversation": {
         parameters: {
             query?: never;
@@ -562,6 +579,108 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/DescribeInputList": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Lists what running calls are asking of the user. */
+        post: operations["DescribeInputList"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/ResolveInput": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Answers or declines what a call asks. */
+        post: operations["ResolveInput"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/DescribeConnectionList": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Lists the plugins that want the user's account. */
+        post: operations["DescribeConnectionList"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/CreateConnection": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Stores the user's API key, or begins OAuth. */
+        post: operations["CreateConnection"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/FinishConnection": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Finishes OAuth with the authorization server's answer. */
+        post: operations["FinishConnection"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/DeleteConnection": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Forgets the user's credential for a plugin. */
+        post: operations["DeleteConnection"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/DescribeAuditList": {
         parameters: {
             query?: never;
@@ -681,6 +800,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/auth/methods": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Says how people sign in. */
+        get: operations["SignInMethods"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -748,7 +884,7 @@ export interface components {
             User?: string | null;
         };
         /** @enum {string} */
-        AuditKind: "call" | "approval" | "grant" | "read" | "link" | "download" | "blocked" | "failure" | "template";
+        AuditKind: "call" | "approval" | "grant" | "read" | "link" | "download" | "blocked" | "failure" | "template" | "access";
         /** @enum {string} */
         AuditOutcome: "ok" | "tool_error" | "failed" | "cancelled";
         AuditPoint: {
@@ -835,6 +971,13 @@ export interface components {
             RequestId?: string;
             ThreadId?: components["schemas"]["ThreadId"] | null;
         };
+        Connection: {
+            Connected: boolean;
+            Kind: components["schemas"]["ConnectionKind"];
+            PluginId: string;
+        };
+        /** @enum {string} */
+        ConnectionKind: "oauth" | "api_key";
         Content: {
             Text: string;
             /** @enum {string} */
@@ -863,6 +1006,17 @@ export interface components {
         ConversationRef: {
             ConversationId: components["schemas"]["ConversationId"];
         };
+        CreateConnectionReply: {
+            /** @description Where the user authorizes. The authorization server sends them back to `/connect`. */
+            Url?: string | null;
+        };
+        /** @description Stores an API key or, without one, begins OAuth. */
+        CreateConnectionRequest: {
+            ApiKey?: string | null;
+            /** @description The page that opened the `/connect` window and gave it a token. It must be one that may use this Casement. */
+            OpenerOrigin?: string | null;
+            PluginId: string;
+        };
         CreateUserTokenRequest: {
             /**
              * Format: int32
@@ -877,6 +1031,9 @@ export interface components {
         };
         /** @enum {string} */
         Decision: "approve" | "deny";
+        DeleteConnectionRequest: {
+            PluginId: string;
+        };
         DeleteGrantRequest: {
             PluginId: string;
             ToolName: string;
@@ -921,6 +1078,10 @@ export interface components {
              * @description The width of each point: at least 1, and wide enough for 1,000 points or fewer.
              */
             StepMinutes: number;
+        };
+        DescribeConnectionListReply: {
+            /** @description The plugins that want a credential of each user. */
+            ConnectionList: components["schemas"]["Connection"][];
         };
         DescribeConversationListReply: {
             /** @description The most recently used first. */
@@ -973,6 +1134,13 @@ export interface components {
         };
         DescribeGrantListReply: {
             GrantList: components["schemas"]["Grant"][];
+        };
+        DescribeInputListReply: {
+            /** @description Oldest first. */
+            InputList: components["schemas"]["Input"][];
+        };
+        DescribeInputListRequest: {
+            ConversationId?: components["schemas"]["ConversationId"] | null;
         };
         DescribeMCPListRequest: {
             Cursor?: string | null;
@@ -1047,7 +1215,7 @@ export interface components {
         /** @description A request or reply with no fields. */
         Empty: Record<string, never>;
         /** @enum {string} */
-        ErrorCode: "InvalidParameter" | "MissingParameter" | "ResourceNotFound" | "ResourceInUse" | "FailedOperation" | "InternalError" | "InvalidAction" | "UnauthorizedOperation" | "RequestLimitExceeded" | "LimitExceeded" | "AuthFailure.InvalidAuthorization" | "AuthFailure.SecretIdNotFound" | "AuthFailure.SignatureExpire" | "AuthFailure.SignatureFailure";
+        ErrorCode: "InvalidParameter" | "MissingParameter" | "ResourceNotFound" | "ResourceInUse" | "FailedOperation" | "FailedOperation.NotConnected" | "InternalError" | "InvalidAction" | "UnauthorizedOperation" | "RequestLimitExceeded" | "LimitExceeded" | "AuthFailure.InvalidAuthorization" | "AuthFailure.SecretIdNotFound" | "AuthFailure.SignatureExpire" | "AuthFailure.SignatureFailure";
         /** @description What Socket.IO and SSE deliver. An event is named after its `Type`. */
         Event: components["schemas"]["EventBody"] & {
             ConversationId?: components["schemas"]["ConversationId"] | null;
@@ -1108,6 +1276,19 @@ export interface components {
             /** @enum {string} */
             Type: "arguments.delta";
         } | {
+            MessageId: components["schemas"]["MessageId"];
+            Progress: components["schemas"]["Progress"];
+            /** @enum {string} */
+            Type: "tool.progress";
+        } | {
+            Input: components["schemas"]["Input"];
+            /** @enum {string} */
+            Type: "input.requested";
+        } | {
+            InputId: components["schemas"]["InputId"];
+            /** @enum {string} */
+            Type: "input.resolved";
+        } | {
             Approval: components["schemas"]["Approval"];
             /** @enum {string} */
             Type: "approval.requested";
@@ -1150,6 +1331,12 @@ export interface components {
         Failure: {
             Error: components["schemas"]["ActionError"];
         };
+        /** @description Only the user who began can finish. */
+        FinishConnectionRequest: {
+            PluginId: string;
+            /** @description The query that `/connect` came back with. */
+            Query: string;
+        };
         /** @description A standing "always allow". */
         Grant: {
             /**
@@ -1160,6 +1347,24 @@ export interface components {
             PluginId: string;
             ToolName: string;
         };
+        /** @description Something that a call needs from its user before it can go on. */
+        Input: {
+            ConversationId: components["schemas"]["ConversationId"];
+            /**
+             * Format: int64
+             * @description Unix milliseconds.
+             */
+            ExpireTime: number;
+            InputId: components["schemas"]["InputId"];
+            MessageId?: components["schemas"]["MessageId"] | null;
+            PluginId: string;
+            Question: components["schemas"]["Question"];
+            ThreadId?: components["schemas"]["ThreadId"] | null;
+            ToolName: string;
+        };
+        /** @enum {string} */
+        InputDecision: "accept" | "decline" | "cancel";
+        InputId: string;
         /** @enum {string} */
         ListMethod: "tools/list" | "resources/list" | "resources/templates/list";
         McpApp: {
@@ -1228,7 +1433,7 @@ export interface components {
             ToolList: components["schemas"]["PluginTool"][];
         };
         /** @enum {string} */
-        PluginChange: "status" | "tools" | "resources";
+        PluginChange: "status" | "tools" | "resources" | "connection";
         PluginHead: {
             Health: components["schemas"]["PluginHealth"];
             PluginId: string;
@@ -1274,6 +1479,29 @@ export interface components {
         PrepareViewRequest: {
             PluginId: string;
             ToolName: string;
+        };
+        Progress: {
+            /** Format: double */
+            Done: number;
+            Text?: string | null;
+            /** Format: double */
+            Total?: number | null;
+        };
+        Question: {
+            Schema: string;
+            Text: string;
+            /** @enum {string} */
+            Type: "form";
+        } | {
+            Text: string;
+            /** @enum {string} */
+            Type: "url";
+            Url: string;
+        } | {
+            Kind: components["schemas"]["ConnectionKind"];
+            Text: string;
+            /** @enum {string} */
+            Type: "connect";
         };
         ReadMCPResourceReply: {
             Contents: components["schemas"]["ResourceContents"][];
@@ -1321,6 +1549,12 @@ export interface components {
             ApprovalId: components["schemas"]["ApprovalId"];
             Decision: components["schemas"]["Decision"];
         };
+        ResolveInputRequest: {
+            /** @description The form's values as a JSON object in text. If they do not fit, the question stays open. */
+            Content?: string | null;
+            Decision: components["schemas"]["InputDecision"];
+            InputId: components["schemas"]["InputId"];
+        };
         ResourceContents: {
             /** @description Base64. */
             Blob?: string | null;
@@ -1354,6 +1588,11 @@ export interface components {
             State: string;
             ThreadId: components["schemas"]["ThreadId"];
         };
+        /** @description The reply to `GET /auth/methods`, which needs no token. */
+        SignInMethods: {
+            /** @description Whether `GET /auth/login?next=PATH` signs people in through an OpenID provider. */
+            OpenId: boolean;
+        };
         /** @enum {string} */
         Status: "pending" | "processing" | "success" | "failed" | "stop";
         StopGenerationRequest: {
@@ -1362,7 +1601,7 @@ export interface components {
         };
         /**
          * @description Follows a conversation. Changes after `AfterSeq` come first, then each unfinished message as it stands, then
-         *     pending approvals, then live events.
+         *     pending approvals and inputs, then live events.
          */
         SubscribeRequest: {
             /**
@@ -1433,6 +1672,7 @@ export interface components {
             DurationMs?: number | null;
             Origin: components["schemas"]["Origin"];
             PluginId: string;
+            Progress?: components["schemas"]["Progress"] | null;
             ToolName: string;
         };
         ToolConfig: {
@@ -1589,6 +1829,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["TokenReply"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    SignOut: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Empty"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Empty"];
                 };
             };
             /** @description Failure */
@@ -2592,6 +2865,204 @@ export interface operations {
             };
         };
     };
+    DescribeInputList: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DescribeInputListRequest"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DescribeInputListReply"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    ResolveInput: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ResolveInputRequest"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Empty"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    DescribeConnectionList: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Empty"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DescribeConnectionListReply"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    CreateConnection: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CreateConnectionRequest"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CreateConnectionReply"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    FinishConnection: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["FinishConnectionRequest"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Empty"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    DeleteConnection: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DeleteConnectionRequest"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Empty"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
     DescribeAuditList: {
         parameters: {
             query?: never;
@@ -2820,6 +3291,26 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    SignInMethods: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SignInMethods"];
                 };
             };
         };
