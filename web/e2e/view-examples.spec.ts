@@ -5,13 +5,15 @@ const plugin = (name: string, ...args: string[]) => ({
   toml: `[plugins.example]\ncommand = ${JSON.stringify([...example(name), "--stdio", ...args])}`,
 });
 
-test("basic-react opens from the launcher and calls its tool", async ({ page, serve }) => {
-  await (await serve(plugin("basic-react"))).open(page);
+// It keeps its `App` in a `ref`, which makes Vue probe `window.parent`.
+test("basic-vue opens from the launcher and calls its tool", async ({ page, serve }) => {
+  await (await serve(plugin("basic-vue"))).open(page);
   await page.getByRole("button", { name: "Get Time" }).click();
   const time = view(page).getByText(/\d{4}-\d\d-\d\dT/);
   const first = await time.textContent();
   await view(page).getByRole("button", { name: "Get Server Time" }).click();
   await expect(time).not.toHaveText(first);
+  await expect(time).toBeVisible();
   await expect(page.getByRole("button", { name: "Inspect" })).toBeVisible();
 });
 

@@ -6,7 +6,7 @@ const mode = async (page, mode: string) => (await ask(page, "ui/request-display-
 const button = (page, name: string) => page.getByRole("button", { name, exact: true });
 
 test("the frame follows the height up to the limit, and the page owns the width", async ({ page, show }) => {
-  const { events } = await show({ css: "casement-view { width: 502px }" });
+  const { events } = await show({ css: "casement-view { width: 502px }", ui: { prefersBorder: true } });
   await running(page);
   expect(await frameHeight(page)).toBe(50);
   expect(await inView(page, () => greeting.hostContext.containerDimensions)).toEqual({ width: 500, maxHeight: 600 });

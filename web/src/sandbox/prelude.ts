@@ -3,6 +3,7 @@
  * A View can undo all of it, so nothing here is a security control.
  */
 import { blendIntoDarkPage } from "./blend.js";
+import { shieldParentFromVue } from "./vue.js";
 import { REPORT, type Report } from "./wire.js";
 
 const MAX_PROBLEMS = 100;
@@ -98,6 +99,7 @@ Element.prototype.scrollIntoView = function (options) {
   scrollIntoView.call(this, attended() ? options : contained);
 };
 
+shieldParentFromVue(proxy);
 listen("started");
 // `document.open()` replaces the root element and drops every listener.
 new MutationObserver((changes) => {

@@ -251,7 +251,7 @@ export class CasementView extends CasementElement implements Resident {
     const unfinished = call && isFinal(call.Status) && call.Status !== "success";
     const cancelled = unfinished && session?.message && !appOf(call)?.ToolResult;
     return html`<div>
-      <section data-mode="inline" class=${session?.ui.prefersBorder === false && !gone ? "bare" : ""}>
+      <section data-mode="inline" data-border=${gone ? true : (session?.ui.prefersBorder ?? "")}>
         ${header(this, call)}
         <div class="prompt"></div>
         ${gone ? html`<p role="status"><span class="muted">${gone}</span><button class="button" @click=${this.mount}>${text.retry}</button></p>` : nothing}

@@ -23,6 +23,9 @@ function settle(measure) {
 
 test.each([
   ["100vh plus padding", (frame) => frame + 32, 400],
+  ["100vh alone", (frame) => frame, 400],
+  ["content that happens to be as high as a new frame", () => 50, 50],
+  ["a minimum of 100vh around content", (frame) => Math.max(frame, 200), 200],
   ["100vh plus a pixel", (frame) => frame + 1, 400],
   ["a minimum of 100vh plus padding around tall content", (frame) => Math.max(frame, 450) + 16, 482],
   ["content, then a pixel less than the frame", (frame) => (frame === 50 ? 300 : frame - 1), 300],
@@ -52,6 +55,16 @@ test("equal steps that come from content are all followed", () => {
     vi.runAllTimers();
     expect(height.current).toBe(steps.at(-1));
   }
+});
+
+test("a short View that repeats its height while the window is resized stays short", () => {
+  const height = new Height(
+    50,
+    () => 600,
+    () => expect.unreachable(),
+  );
+  for (let times = 0; times < 5; times++) height.report(30);
+  expect(height.current).toBe(50);
 });
 
 test("a remembered height holds until the View has had its data", () => {

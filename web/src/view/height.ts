@@ -56,17 +56,19 @@ export class Height {
     const shrink = this.reported - height;
     const difference = height - Math.min(this.current, this.max());
     this.reported = height;
-    // Rounding makes some Views lose a pixel with every report.
-    if (shrink > 0 && shrink <= 2) return;
+    // A change of width repeats the height, and rounding makes some Views lose a pixel with every report.
+    if (shrink >= 0 && shrink <= 2) return;
     clearTimeout(this.timer);
-    if (!difference || difference !== this.difference) {
+    const repeated = difference === this.difference;
+    this.difference = difference;
+    // Reporting the frame's own height is normal, except as the first report: that is `100vh` alone.
+    if (!repeated || (!difference && this.state === "following" && height !== START_HEIGHT)) {
       this.state = "following";
-      this.difference = difference;
       this.beforeRun = height;
       this.set(height);
     } else if (this.state === "following") {
       this.state = "probing";
-      this.set(height + Math.sign(difference));
+      this.set(height + (Math.sign(difference) || 1));
       this.timer = setTimeout(() => {
         this.state = "following";
         this.set(height);

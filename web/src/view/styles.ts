@@ -11,7 +11,9 @@ export const styles = css`
     background: var(--bg);
     color: inherit;
   }
-  .bare[data-mode="inline"] { border-color: transparent; border-radius: 0; background: none; }
+  /* A View that states no preference may have no padding of its own. */
+  [data-border=""][data-mode="inline"] .frame { margin: 0 8px 8px; }
+  [data-border="false"][data-mode="inline"] { border-color: transparent; border-radius: 0; background: none; }
   [data-mode="fullscreen"] { width: 100%; height: 100%; border: 0; border-radius: 0; }
   [data-mode="pip"] {
     inset: 60px 12px auto auto;
