@@ -19,6 +19,7 @@ macro_rules! on_both {
 
 mod audit;
 mod conversations;
+mod credentials;
 mod opening;
 mod postgres;
 mod records;

@@ -1,21 +1,17 @@
-//! Opening and claiming a database, and the keys, tokens and grants in it.
+//! Opening and claiming a database.
 
 use std::os::unix::fs::PermissionsExt;
 
-use casement_protocol::now_ms;
 use casement_store::{Error, Store};
 use futures::future::join_all;
 
-use crate::support::{AWKWARD, Database, user};
+use crate::support::{Database, user};
 
 on_both!(
     data_and_keys_are_there_when_it_is_opened_again,
     a_database_from_a_newer_version_is_refused_and_left_alone,
     only_one_server_holds_the_claim,
     the_data_folder_is_private,
-    a_socket_token_is_spent_once_and_stored_only_as_a_hash,
-    an_expired_socket_token_is_refused_and_swept,
-    grants_belong_to_one_user_and_are_replaced_in_place,
 );
 
 async fn data_and_keys_are_there_when_it_is_opened_again(db: Database) {
@@ -60,35 +56,4 @@ async fn the_data_folder_is_private(db: Database) {
     for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).chain([folder.clone()]) {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
     }
-}
-
-async fn a_socket_token_is_spent_once_and_stored_only_as_a_hash(db: Database) {
-    let token = db.create_socket_token(&user("ada"), i64::MAX, 7).await.unwrap();
-    assert_eq!(db.count(&format!("socket_tokens WHERE hash <> '{token}'")).await, 1);
-    assert_eq!(db.spend_socket_token(AWKWARD).await.unwrap(), None);
-    let spent = join_all((0..8).map(|_| async { db.spend_socket_token(&token).await.unwrap() })).await;
-    assert_eq!(spent.into_iter().flatten().collect::<Vec<_>>(), [(user("ada"), 7)]);
-}
-
-async fn an_expired_socket_token_is_refused_and_swept(db: Database) {
-    let token = db.create_socket_token(&user("ada"), now_ms() - 1, i64::MAX).await.unwrap();
-    assert_eq!(db.spend_socket_token(&token).await.unwrap(), None);
-    db.create_socket_token(&user("ada"), i64::MAX, i64::MAX).await.unwrap();
-    assert_eq!(db.count("socket_tokens").await, 1);
-}
-
-async fn grants_belong_to_one_user_and_are_replaced_in_place(db: Database) {
-    let (ada, bob) = (user("ada"), user("bob"));
-    let granted = async |user| {
-        let rows = db.grants(user).await.unwrap();
-        rows.iter().map(|row| format!("{} {}", row.grant.tool_name, row.definition_hash)).collect::<Vec<_>>()
-    };
-    for (tool, hash) in [("list", "1"), (AWKWARD, "2"), ("list", "3")] {
-        db.save_grant(&ada, "todo", tool, hash).await.unwrap();
-    }
-    assert_eq!(granted(&ada).await, [format!("{AWKWARD} 2"), "list 3".into()]);
-    assert!(granted(&bob).await.is_empty());
-    assert!(!db.delete_grant(&bob, "todo", "list").await.unwrap());
-    assert!(db.delete_grant(&ada, "todo", AWKWARD).await.unwrap());
-    assert_eq!(granted(&ada).await, ["list 3"]);
 }

@@ -85,7 +85,14 @@ pub fn call_message(record: &Record) -> (Message, ThreadId) {
     let message = Message {
         title: Some("Todos".into()),
         contents: vec![Content::McpApp { mcp_app }],
-        tool_call: Some(ToolCall { plugin_id, tool_name, origin: Origin::Model, arguments, duration_ms: None }),
+        tool_call: Some(ToolCall {
+            plugin_id,
+            tool_name,
+            origin: Origin::Model,
+            arguments,
+            duration_ms: None,
+            progress: None,
+        }),
         ..record.new_message(MessageType::ToolCall, Status::Pending)
     };
     (message, thread_id)
