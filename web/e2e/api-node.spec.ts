@@ -1,4 +1,5 @@
 // Tencent's unmodified Node SDK and the stock Socket.IO client. No browser is started.
+import fs from "node:fs";
 import { backend, HTML, RESULT, test, URI } from "./api/helpers.js";
 import { call, expect } from "./harness/index.js";
 
@@ -73,6 +74,14 @@ test("a backend acts for every user of its tenant and for nobody else", async ({
   await rotated("CallMCPTool", add);
   const row = JSON.parse(host.cli("audit", "--json", "--tool", "add_todo", "--decision", "allowed"));
   expect(row).toMatchObject({ User: "acme:ada", Origin: "api" });
+});
+
+test("taking a tenant out of the configuration ends its users' tokens", async ({ host }) => {
+  const { Token } = await backend(host, "globex")("CreateUserToken", { UserId: "ada" });
+  await host.api("DescribeSession", {}, Token);
+  fs.writeFileSync(host.config, fs.readFileSync(host.config, "utf8").replaceAll("globex", "initech"));
+  await host.restart();
+  await expect(host.api("DescribeSession", {}, Token)).rejects.toThrow("no longer configured");
 });
 
 test("a backend's own agent meets the same approvals, and reads what Views publish", async ({
