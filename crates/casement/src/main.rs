@@ -6,7 +6,7 @@ mod config;
 use std::{io, process::ExitCode};
 
 use clap::{Parser, Subcommand};
-use commands::{audit, demo, revoke, serve, templates, token};
+use commands::{audit, check, demo, revoke, serve, templates, token};
 use tracing_subscriber::EnvFilter;
 
 #[global_allocator]
@@ -26,12 +26,14 @@ enum Command {
     Serve(serve::Args),
     /// Run a bundled app as a plain MCP server
     Demo(demo::Args),
+    /// Check an MCP App before it ships
+    Check(check::Args),
     /// Print a bearer token
     Token(token::Args),
     /// Revoke every token that a user has
     Revoke(revoke::Args),
     /// Replace the signing keys, which signs everyone out
-    RotateKeys(config::Source),
+    RotateKeys(revoke::RotateArgs),
     /// Search, export or verify the audit log
     Audit(audit::Args),
     /// Review the versions of View templates
@@ -40,13 +42,20 @@ enum Command {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    start_logging("warn,casement=info,rmcp=error,sqlx=error");
-    let outcome = match Cli::parse().command {
+    let command = Cli::parse().command;
+    // The gate reports what goes wrong itself, and log lines would break its progress lines.
+    start_logging(if matches!(command, Command::Check(_)) {
+        "off"
+    } else {
+        "warn,casement=info,rmcp=error,sqlx=error"
+    });
+    let outcome = match command {
+        Command::Check(args) => return check::run(args).await,
         Command::Serve(args) => serve::run(args).await,
         Command::Demo(args) => demo::run(args).await,
         Command::Token(args) => token::run(args).await,
         Command::Revoke(args) => revoke::user(args).await,
-        Command::RotateKeys(source) => revoke::rotate_keys(source).await,
+        Command::RotateKeys(args) => revoke::rotate_keys(args).await,
         Command::Audit(args) => audit::run(args).await,
         Command::Templates(args) => templates::run(args).await,
     };

@@ -143,6 +143,14 @@ impl Host {
         PluginSummary { head: self.plugin_head(caller, plugin, &tools), tool_list }
     }
 
+    /// A rule for a misspelt tool guards nothing.
+    pub(crate) fn idle_rules(&self, plugin_id: &str, tools: &[Listed]) -> Vec<String> {
+        let ruled = self.config.plugins.of(plugin_id).tool_approvals.keys();
+        let idle = ruled.filter(|name| !tools.iter().any(|listed| listed.tool.name == **name));
+        idle.map(|name| format!("The configuration has a rule for {name:?}, which is not a tool of this plugin."))
+            .collect()
+    }
+
     fn plugin_head(&self, caller: &Caller, plugin: &casement_plugins::Plugin, tools: &[Listed]) -> PluginHead {
         let status = plugin.status();
         let state = match status.state {
@@ -151,14 +159,8 @@ impl Host {
             State::Failed => PluginState::Failed,
         };
         let mut warnings = status.warnings;
-        if state == PluginState::Ready {
-            let ruled = self.config.plugins.of(plugin.id()).tool_approvals.keys();
-            let unknown = ruled.filter(|name| !tools.iter().any(|listed| listed.tool.name == **name));
-            warnings.extend(
-                unknown.map(|name| {
-                    format!("The configuration has a rule for {name:?}, which is not a tool of this plugin.")
-                }),
-            );
+        if state == PluginState::Ready && caller.admin {
+            warnings.extend(self.idle_rules(plugin.id(), tools));
         }
         PluginHead {
             plugin_id: plugin.id().into(),

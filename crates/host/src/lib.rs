@@ -14,11 +14,11 @@ mod templates;
 mod turns;
 mod views;
 
-use std::{future::Future, sync::Arc, time::Duration};
+use std::{collections::HashSet, future::Future, sync::Arc, time::Duration};
 
 use casement_model::Model;
 use casement_plugins::{ChangeKind, Plugin, Plugins};
-use casement_protocol::{DescribeSessionReply, Error, ErrorCode, EventBody, PluginChange, now_ms};
+use casement_protocol::{DescribeSessionReply, Error, ErrorCode, EventBody, PluginChange, User, now_ms};
 use casement_store::{AuditLog, Store};
 use tokio::sync::broadcast::{self, error::RecvError};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -53,6 +53,7 @@ pub struct Host {
     /// Work that must end tidily, even though nobody may be waiting for it.
     tasks: TaskTracker,
     closing: CancellationToken,
+    warned: parking_lot::Mutex<HashSet<(String, String)>>,
 }
 
 impl Host {
@@ -64,6 +65,7 @@ impl Host {
             review: Review::new(store.clone(), audit.clone(), config.plugins.clone(), config.ceiling.clone()),
             rates: door::Rates::new(&config.limits),
             hub: Default::default(),
+            warned: Default::default(),
             inputs: Default::default(),
             metrics: Default::default(),
             approvals: Default::default(),
@@ -113,6 +115,11 @@ impl Host {
         &self.audit
     }
 
+    /// Counts a request that writes against its user's rate.
+    pub fn check_rate(&self, user: &User) -> Result<()> {
+        self.rates.check(user, None)
+    }
+
     /// Whether any plugin is limited to this group.
     pub fn knows_group(&self, group: &str) -> bool {
         self.config.plugins.0.values().flat_map(|policy| policy.groups.iter().flatten()).any(|known| known == group)
@@ -147,13 +154,8 @@ impl Host {
     }
 
     async fn follow_plugins(self: Arc<Self>, mut changes: broadcast::Receiver<casement_plugins::Change>) {
-        let review_if_pinned = |id: &str| {
-            if self.review.is_pinned(id) {
-                let (host, id) = (self.clone(), id.to_owned());
-                self.until_closed(async move { host.discover_templates(&id).await });
-            }
-        };
-        self.plugins.iter().for_each(|plugin| review_if_pinned(plugin.id()));
+        let inspect = |id: &str| self.until_closed(self.clone().inspect_plugin(id.into()));
+        self.plugins.iter().for_each(|plugin| inspect(plugin.id()));
         loop {
             let (plugin_id, kind, user) = match changes.recv().await {
                 Ok(change) => (change.plugin_id, change.kind, change.user),
@@ -161,7 +163,7 @@ impl Host {
                 Err(RecvError::Closed) => return,
             };
             if user.is_none() {
-                review_if_pinned(&plugin_id);
+                inspect(&plugin_id);
             }
             let change = match kind {
                 ChangeKind::Status => PluginChange::Status,
@@ -172,6 +174,22 @@ impl Host {
             let concerned =
                 |member: &Member| member.may_use(policy) && user.as_ref().is_none_or(|user| user == member.user.key());
             self.hub.tell_those(concerned, EventBody::PluginChanged { plugin_id, change }.into());
+        }
+    }
+
+    /// Holds what a plugin now offers against its policy.
+    async fn inspect_plugin(self: Arc<Self>, id: String) {
+        if self.review.is_pinned(&id) {
+            self.discover_templates(&id).await;
+        }
+        if !self.config.plugins.of(&id).tool_approvals.is_empty()
+            && let Ok(tools) = self.tools_of(&id, &Member::nobody(), None).await
+        {
+            for warning in self.idle_rules(&id, &tools) {
+                if self.warned.lock().insert((id.clone(), warning.clone())) {
+                    tracing::warn!("plugin {id:?}: {warning}");
+                }
+            }
         }
     }
 
@@ -192,8 +210,15 @@ impl Host {
 
 /// A plugin's own words say what went wrong and what to do.
 fn plugin_failure(error: casement_plugins::Error) -> Error {
-    let needs_account = matches!(error, casement_plugins::Error::NeedsConnection { .. });
-    if needs_account { ErrorCode::NotConnected } else { ErrorCode::FailedOperation }.because(error.to_string())
+    use casement_plugins::Error::{NeedsConnection, Timeout, TooLarge};
+    match error {
+        NeedsConnection { .. } => ErrorCode::NotConnected.because(error.to_string()),
+        Timeout { .. } => {
+            ErrorCode::FailedOperation.because(format!("{error} The limit is `limits.tool_call_seconds`."))
+        }
+        TooLarge { .. } => ErrorCode::FailedOperation.because(format!("{error} The limit is `limits.result_bytes`.")),
+        _ => ErrorCode::FailedOperation.because(error.to_string()),
+    }
 }
 
 fn sha256(bytes: impl AsRef<[u8]>) -> String {

@@ -1,31 +1,7 @@
 //! Reading MCP results, which are kept as the text that the server sent, and deriving the model's copy.
 
-use std::{borrow::Cow, fmt};
-
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 use serde_json::value::RawValue;
-
-/// A JSON string that may hold lone surrogates, which JavaScript servers produce by cutting text.
-#[derive(Default)]
-pub(crate) struct Lossy(pub String);
-
-impl<'de> Deserialize<'de> for Lossy {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Visitor;
-        impl de::Visitor<'_> for Visitor {
-            type Value = Lossy;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a string")
-            }
-
-            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Lossy, E> {
-                Ok(Lossy(String::from_utf8_lossy(bytes).into_owned()))
-            }
-        }
-        deserializer.deserialize_bytes(Visitor)
-    }
-}
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -45,16 +21,15 @@ struct Outline<'a> {
 /// A content block, or the contents of a resource.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Item<'a> {
-    r#type: Option<Lossy>,
-    pub text: Option<Lossy>,
-    pub blob: Option<Cow<'a, str>>,
+pub(crate) struct Item {
+    r#type: Option<String>,
+    pub text: Option<String>,
+    pub blob: Option<String>,
     pub uri: Option<String>,
     pub mime_type: Option<String>,
-    #[serde(borrow)]
-    resource: Option<Box<Item<'a>>>,
-    #[serde(borrow, rename = "_meta")]
-    pub meta: Option<&'a RawValue>,
+    resource: Option<Box<Item>>,
+    #[serde(rename = "_meta")]
+    pub meta: Option<Box<RawValue>>,
 }
 
 fn outline(result: &str) -> Outline<'_> {
@@ -62,13 +37,13 @@ fn outline(result: &str) -> Outline<'_> {
 }
 
 /// The items of a list that can be read; one malformed item does not lose the others.
-fn items(list: Option<&RawValue>) -> Vec<Item<'_>> {
+fn items(list: Option<&RawValue>) -> Vec<Item> {
     let list: Vec<&RawValue> = list.and_then(|list| serde_json::from_str(list.get()).ok()).unwrap_or_default();
-    list.into_iter().filter_map(|item| serde_json::from_str(item.get()).ok()).collect()
+    list.into_iter().filter_map(|item| casement_plugins::parse_json(item.get()).ok()).collect()
 }
 
 /// The contents of a `resources/read` result, and the result's own `_meta`.
-pub(crate) fn resource_contents(result: &str) -> (Vec<Item<'_>>, Option<&RawValue>) {
+pub(crate) fn resource_contents(result: &str) -> (Vec<Item>, Option<&RawValue>) {
     let outline = outline(result);
     (items(outline.contents), outline.meta)
 }
@@ -98,13 +73,13 @@ fn content_text(content: Option<&RawValue>) -> String {
 }
 
 fn block_text(block: Item) -> String {
-    let kind = block.r#type.map_or_else(|| "content".into(), |kind| kind.0);
+    let kind = block.r#type.unwrap_or_else(|| "content".into());
     let (text, uri, mime_type) = match block.resource {
         Some(resource) => (resource.text, resource.uri, resource.mime_type),
         None => (block.text, block.uri, block.mime_type),
     };
     match text {
-        Some(text) => text.0,
+        Some(text) => text,
         None => format!("[{}]", [Some(kind), mime_type, uri].into_iter().flatten().collect::<Vec<_>>().join(" ")),
     }
 }
@@ -154,7 +129,7 @@ mod tests {
     #[test]
     fn a_lone_surrogate_costs_one_character_and_not_the_text() {
         let text = result_text(r#"{"content":[{"type":"text","text":"\ud83d\ude00 cut \ud83d end"}]}"#, 1000);
-        assert!(text.starts_with("😀 cut \u{fffd}") && text.ends_with(" end"), "{text}");
+        assert_eq!(text, "😀 cut \u{fffd} end");
     }
 
     #[test]

@@ -15,6 +15,7 @@ words! {
         Blocked = "blocked",
         /// A View that could not be shown.
         Failure = "failure",
+        /// A version that a server offered, that was decided on, or that a View was given.
         Template = "template",
         /// Signing in or out, revoking tokens, and connecting an account to a plugin.
         Access = "access",
@@ -76,6 +77,7 @@ wire! {
 
     /// Every field that is given must match exactly.
     #[derive(Default)]
+    #[serde(deny_unknown_fields)]
     pub struct AuditFilter {
         pub kind: Option<AuditKind>,
         pub user: Option<String>,
@@ -84,6 +86,8 @@ wire! {
         pub thread_id: Option<String>,
         pub plugin_id: Option<String>,
         pub tool_name: Option<String>,
+        /// The hash, or its start.
+        pub template_hash: Option<String>,
         pub correlation_id: Option<String>,
         pub decision: Option<AuditDecision>,
         pub outcome: Option<AuditOutcome>,

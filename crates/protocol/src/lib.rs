@@ -39,7 +39,8 @@ macro_rules! words {
             type Err = serde::de::value::Error;
 
             fn from_str(word: &str) -> Result<Self, Self::Err> {
-                serde::Deserialize::deserialize(serde::de::value::StrDeserializer::new(word))
+                let found = [$(Self::$variant),*].into_iter().find(|known| known.as_str().eq_ignore_ascii_case(word.trim()));
+                found.ok_or_else(|| serde::de::Error::unknown_variant(word, &[$($word),*]))
             }
         }
     )*};

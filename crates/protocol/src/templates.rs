@@ -26,6 +26,8 @@ wire! {
         pub status: TemplateStatus,
         /// Whether new calls get this version.
         pub serving: bool,
+        /// Whether this is the version that the server offered last.
+        pub offered: bool,
         /// Whether its plugin renders only approved versions.
         pub pinned: bool,
         pub bytes: i64,

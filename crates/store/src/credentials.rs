@@ -1,15 +1,11 @@
 //! Keys, revocations and single-use tokens.
 
-use std::{collections::HashMap, fs, io::Write, path::PathBuf};
+use std::collections::HashMap;
 
 use casement_protocol::now_ms;
 use ring::{digest, rand};
 
-use crate::{
-    Result, Store,
-    database::{file_error, private_file, rows},
-    sql::sql,
-};
+use crate::{Result, Store, database::rows, sql::sql};
 
 impl Store {
     /// The signing key with this name, which is random unless it exists already.
@@ -55,29 +51,6 @@ impl Store {
         Ok(all.await?.into_iter().collect())
     }
 
-    /// A key that the database never holds, so that access to the database alone cannot forge with it.
-    pub(crate) fn local_key(&self) -> Result<String> {
-        let path = self.local_key_path();
-        Ok(fs::read_to_string(&path).map_err(file_error(&path))?.trim().into())
-    }
-
-    pub(crate) fn create_local_key(&self) -> Result<()> {
-        let path = self.local_key_path();
-        let create = || {
-            let mut file = private_file().open(&path)?;
-            if file.metadata()?.len() == 0 {
-                file.write_all(random_secret().as_bytes())?;
-                file.sync_all()?;
-            }
-            Ok(())
-        };
-        create().map_err(file_error(&path))
-    }
-
-    fn local_key_path(&self) -> PathBuf {
-        self.data_dir.join("local.key")
-    }
-
     /// Makes a token that can be exchanged for `proof` once, before `expires_at`.
     pub async fn create_socket_token(&self, proof: &str, expires_at: i64) -> Result<String> {
         let token = random_secret();
@@ -106,7 +79,7 @@ pub(crate) fn random<const N: usize>() -> [u8; N] {
     rand::generate(&rand::SystemRandom::new()).expect("the system has a random source").expose()
 }
 
-fn random_secret() -> String {
+pub(crate) fn random_secret() -> String {
     hex::encode(random::<32>())
 }
 

@@ -4,6 +4,7 @@ use std::{
     fs::{self, File, OpenOptions, TryLockError},
     io,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -14,7 +15,7 @@ use sqlx::{
 };
 
 use crate::{
-    Error, Result,
+    Error, KeyChoice, Result,
     credentials::sha256,
     sql::{Cells, Query, sql},
 };
@@ -46,6 +47,7 @@ pub struct Store {
     writer: AnyPool,
     pub(crate) sqlite: bool,
     pub(crate) data_dir: PathBuf,
+    pub(crate) key: Arc<str>,
     /// Exists once this database has had an audit log, so that SQL alone cannot make a wiped log look new.
     pub(crate) audit_mark: PathBuf,
 }
@@ -59,6 +61,10 @@ pub struct Claim {
 impl Store {
     /// Opens the database, creating and migrating it as needed.
     pub async fn open(location: &Location) -> Result<Self> {
+        Self::open_with(location, &KeyChoice::default()).await
+    }
+
+    pub async fn open_with(location: &Location, key: &KeyChoice) -> Result<Self> {
         sqlx::any::install_default_drivers();
         let data_dir = create_private_dir(&location.data_dir).map_err(file_error(&location.data_dir))?;
         // Processes that start together take turns to create the database and the local key.
@@ -66,13 +72,13 @@ impl Store {
         let starting = tokio::task::spawn_blocking(move || starting.lock().map(|()| starting));
         let _starting = starting.await.map_err(io::Error::other).flatten().map_err(file_error(&data_dir))?;
 
-        let store = match &location.postgres_url {
+        let mut store = match &location.postgres_url {
             Some(url) => {
                 let options = AnyPoolOptions::new().max_connections(16).acquire_timeout(Duration::from_secs(10));
                 let place = probe(url).await?;
                 let pool = options.connect_lazy(url)?;
                 let audit_mark = data_dir.join(format!("audit-{}.mark", &sha256(&place)[..12]));
-                Self { reader: pool.clone(), writer: pool, sqlite: false, data_dir, audit_mark }
+                Self { reader: pool.clone(), writer: pool, sqlite: false, data_dir, audit_mark, key: Arc::default() }
             }
             None => {
                 let path = data_dir.join(SQLITE_FILE);
@@ -85,11 +91,18 @@ impl Store {
                 let url = url::Url::from_file_path(&path).expect("a canonical path is absolute");
                 let url = format!("sqlite://{}", url.path().trim_start_matches(|c| cfg!(windows) && c == '/'));
                 let writer = sqlite_pool(1).connect(&url).await?;
-                Self { reader: sqlite_pool(4).connect_lazy(&url)?, writer, sqlite: true, data_dir, audit_mark }
+                Self {
+                    reader: sqlite_pool(4).connect_lazy(&url)?,
+                    writer,
+                    sqlite: true,
+                    data_dir,
+                    audit_mark,
+                    key: Arc::default(),
+                }
             }
         };
         store.migrate().await?;
-        store.create_local_key()?;
+        store.key = store.load_key(key).await?.into();
         crate::audit::create_head(&store).await?;
         Ok(store)
     }

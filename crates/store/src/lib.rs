@@ -6,6 +6,7 @@ mod credentials;
 mod database;
 mod grants;
 mod history;
+mod local_key;
 mod records;
 mod secrets;
 mod sql;
@@ -19,6 +20,7 @@ pub use conversations::ConversationRow;
 pub use database::{Claim, Location, Store};
 pub use grants::GrantRow;
 pub use history::{Span, StoredMessage, StoredRecord};
+pub use local_key::KeyChoice;
 pub use records::CallDetails;
 pub use secrets::{SecretName, Secrets};
 pub use templates::{NewTemplate, Sighting, TemplateRow};
@@ -40,6 +42,12 @@ pub enum Error {
     File { path: PathBuf, source: std::io::Error },
     #[error("another Casement is serving from this data; stop it, or give this one its own `data_dir` or `database`")]
     InUse,
+    #[error(
+        "this data was written with another key. Put that key back in {} or `encryption_key`. If it is lost, run \
+         `casement rotate-keys --lost-key`: users must then connect their accounts again, and the audit log no longer verifies.",
+        path.display()
+    )]
+    WrongKey { path: PathBuf },
     #[error("the conversation has been deleted")]
     Deleted,
     #[error("the audit log could not be written: {0}")]

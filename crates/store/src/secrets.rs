@@ -27,12 +27,10 @@ impl SecretName<'_> {
 }
 
 impl Secrets {
-    /// Without a configured key, the one in the data folder is used.
-    pub fn open(store: &Store, configured_key: Option<&str>) -> Result<Self> {
-        let material = configured_key.map_or_else(|| store.local_key(), |key| Ok(key.into()))?;
-        let derived = hkdf::Salt::new(hkdf::HKDF_SHA256, b"casement secrets").extract(material.as_bytes());
+    pub fn new(store: &Store) -> Self {
+        let derived = hkdf::Salt::new(hkdf::HKDF_SHA256, b"casement secrets").extract(store.key.as_bytes());
         let key = UnboundKey::from(derived.expand(&[], &CHACHA20_POLY1305).expect("one key is within HKDF's output"));
-        Ok(Self { store: store.clone(), key: LessSafeKey::new(key) })
+        Self { store: store.clone(), key: LessSafeKey::new(key) }
     }
 
     /// A secret that this key cannot open counts as absent, so its owner is asked to connect again.
@@ -53,7 +51,7 @@ impl Secrets {
         let secret = open();
         if secret.is_none() {
             tracing::warn!(
-                "a credential for the plugin {:?} cannot be decrypted; has `encryption_key` or local.key changed?",
+                "a credential for the plugin {:?} cannot be decrypted, so its owner must connect again",
                 name.plugin_id
             );
         }

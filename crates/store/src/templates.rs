@@ -110,15 +110,10 @@ impl Store {
         self.rows(sql!(templates_where!("TRUE ORDER BY plugin_id, uri, first_seen DESC")), read).await
     }
 
-    /// A plugin's approved versions, the one approved last first.
-    pub async fn approved_templates(&self, plugin: &str) -> Result<Vec<TemplateRow>> {
-        let select = sql!(templates_where!("plugin_id = $1 AND status = 'approved' ORDER BY decided_at DESC"), plugin);
+    /// Every version of one plugin, the one decided last first, then the undecided from the oldest.
+    pub async fn plugin_templates(&self, plugin: &str) -> Result<Vec<TemplateRow>> {
+        let select = sql!(templates_where!("plugin_id = $1 ORDER BY COALESCE(decided_at, 0) DESC, first_seen"), plugin);
         self.rows(select, read).await
-    }
-
-    pub async fn has_decided_template(&self, plugin: &str) -> Result<bool> {
-        let select = sql!("SELECT hash FROM templates WHERE plugin_id = $1 AND status <> 'unreviewed' LIMIT 1", plugin);
-        Ok(self.row(select, |_| Ok(())).await?.is_some())
     }
 
     pub async fn template_html(&self, template: &TemplateRow) -> Result<String> {

@@ -49,6 +49,9 @@ struct Filters {
     plugin: Option<String>,
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
+    /// A template's hash, or its start
+    #[arg(long, value_name = "HASH")]
+    template: Option<String>,
     #[arg(long, value_name = "ID")]
     correlation: Option<String>,
     /// allowed, approved, refused, denied, expired or noted
@@ -81,6 +84,7 @@ impl From<Filters> for AuditFilter {
             thread_id: filters.thread,
             plugin_id: filters.plugin,
             tool_name: filters.tool,
+            template_hash: filters.template,
             correlation_id: filters.correlation,
             decision: filters.decision,
             outcome: filters.outcome,
@@ -124,8 +128,7 @@ fn line(row: &AuditRow) -> String {
 async fn verify(log: &AuditLog) -> anyhow::Result<()> {
     let verdict = log.verify().await?;
     if !verdict.faults.is_empty() {
-        let advice = "If every row is reported, `local.key` in the data folder is not the one that sealed them.";
-        bail!("the audit log has been tampered with:\n  {}\n{advice}", verdict.faults.join("\n  "));
+        bail!("the audit log has been tampered with:\n  {}", verdict.faults.join("\n  "));
     }
     match verdict.rows.is_empty() {
         true => println!("The audit log is empty and intact."),

@@ -1,4 +1,5 @@
 pub mod audit;
+pub mod check;
 pub mod demo;
 pub mod revoke;
 pub mod serve;

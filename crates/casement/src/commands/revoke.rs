@@ -4,7 +4,7 @@ use casement_server::Keyring;
 use casement_store::AuditLog;
 
 use super::{operator, printable};
-use crate::config::{Needs, Source};
+use crate::config::{Config, Needs, Source};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,10 +18,19 @@ pub struct Args {
     source: Source,
 }
 
+#[derive(clap::Args)]
+pub struct RotateArgs {
+    /// Also give up on a lost local.key or `encryption_key`, and go on with the present or a new one
+    #[arg(long)]
+    lost_key: bool,
+    #[command(flatten)]
+    source: Source,
+}
+
 pub async fn user(args: Args) -> anyhow::Result<()> {
     let user = User::new(args.tenant.as_deref(), &args.user)?;
     let what = format!("revoked the tokens of {}", user.key());
-    change(&args.source, &what, async |keyring| keyring.revoke_user(&user).await).await?;
+    change(args.source.load(Needs::Storage)?, &what, async |keyring| keyring.revoke_user(&user).await).await?;
     println!(
         "Every token of {} is revoked. They can still sign in again, or be given a new one.",
         printable(user.key())
@@ -29,19 +38,21 @@ pub async fn user(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub async fn rotate_keys(source: Source) -> anyhow::Result<()> {
-    change(&source, "rotated the signing keys", async |keyring| keyring.rotate().await).await?;
+pub async fn rotate_keys(args: RotateArgs) -> anyhow::Result<()> {
+    let mut config = args.source.load(Needs::Storage)?;
+    config.key_is_lost = args.lost_key;
+    change(config, "rotated the signing keys", async |keyring| keyring.rotate().await).await?;
     println!("The signing keys are replaced, and every token issued before now is refused.");
     Ok(())
 }
 
 /// Returns once running servers have had time to notice.
 async fn change(
-    source: &Source,
+    config: Config,
     what: &str,
     apply: impl AsyncFnOnce(&Keyring) -> casement_host::Result<()>,
 ) -> anyhow::Result<()> {
-    let store = source.load(Needs::Storage)?.open_existing().await?;
+    let store = config.open_existing().await?;
     apply(&Keyring::open(&store).await?).await?;
     audit_access(&AuditLog::open(&store).await?, operator()?.key(), "", what).await?;
     tokio::time::sleep(Keyring::SPREADS_WITHIN).await;

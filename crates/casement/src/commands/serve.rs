@@ -12,7 +12,7 @@ use casement_host::{Host, HostConfig};
 use casement_plugins::{Identity, PluginSpec, Plugins, Transport, import_mcp_servers};
 use casement_protocol::User;
 use casement_server::{Addresses, Keyring, Roles, Server, plugin_services};
-use casement_store::{Secrets, Store};
+use casement_store::Secrets;
 use tokio::net::{TcpListener, TcpSocket};
 
 use super::stop_signal;
@@ -55,9 +55,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let listener = listen(args.listen.map_or_else(|| config.listen(), Ok)?)?;
     let addresses = config.addresses(listener.local_addr()?)?;
     let specs = plugin_specs(&args, &config, &location.data_dir, &addresses)?;
-    let encryption_key = config.encryption_key()?;
     let stop = stop_signal()?;
-    let store = Store::open(&location).await?;
+    let store = config.open_store().await?;
     let _claim = store.claim().await?;
 
     let plugin_limits = casement_plugins::Limits {
@@ -74,7 +73,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     let advice = advice(specs.is_empty(), model.is_none());
     let keyring = Keyring::open(&store).await?;
-    let services = plugin_services(&addresses, &keyring, Secrets::open(&store, encryption_key)?);
+    let services = plugin_services(&addresses, &keyring, Secrets::new(&store));
     let plugins = Plugins::builder().limits(plugin_limits).services(services);
     let plugins = specs.into_iter().fold(plugins, |plugins, (spec, identity)| plugins.plugin(spec, identity)).start();
     let host = Host::start(host_config, store.clone(), plugins, model).await?;

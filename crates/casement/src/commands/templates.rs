@@ -58,7 +58,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let (hash, decision) = match args.command {
         Command::List { plugin, json } => return Ok(print_list(&review.list(plugin.as_deref()).await?, json)?),
         Command::Diff { version, base } => {
-            let hash = one_version(&review, version, "waits", |v| v.status == TemplateStatus::Unreviewed).await?;
+            let hash =
+                one_version(&review, version, "waits", |v| v.offered && v.status == TemplateStatus::Unreviewed).await?;
             return Ok(print_diff(&review.diff(&hash, base.as_deref()).await?)?);
         }
         Command::Approve { hash } => (hash, TemplateDecision::Approve),
@@ -106,12 +107,12 @@ fn print_list(versions: &[TemplateVersion], json: bool) -> io::Result<()> {
     if versions.is_empty() {
         return writeln!(
             out,
-            "No template has been seen yet. One is recorded when its tool is called, or when a pinned plugin connects."
+            "No template of such a plugin has been seen. One is recorded when its tool is called, or when a pinned plugin connects."
         );
     }
     writeln!(out, "{:<12}  {:<11}  {:<7}  {:<20}  PLUGIN AND URI", "HASH", "STATUS", "", "FIRST SEEN")?;
     for version in versions {
-        let held = version.pinned && version.status == TemplateStatus::Unreviewed;
+        let held = version.pinned && version.offered && version.status == TemplateStatus::Unreviewed;
         let state = if version.serving {
             "serving"
         } else if held {

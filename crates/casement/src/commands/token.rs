@@ -2,7 +2,6 @@ use std::time::Duration;
 
 use casement_protocol::User;
 use casement_server::{Keyring, Roles};
-use casement_store::Store;
 
 use crate::config::{Needs, Source};
 
@@ -35,7 +34,7 @@ pub fn parse_lifetime(text: &str) -> Result<Duration, String> {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let user = User::new(None, &args.user)?;
-    let store = Store::open(&args.source.load(Needs::Storage)?.location()?).await?;
+    let store = args.source.load(Needs::Storage)?.open_store().await?;
     let roles = Roles { admin: args.admin, approver: args.approver, groups: args.group.into() };
     println!("{}", Keyring::open(&store).await?.issue(&user, roles, args.expires_in).token);
     Ok(())

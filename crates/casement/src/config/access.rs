@@ -9,7 +9,6 @@ use url::{Host, Url};
 use super::{Config, file::SignInTable};
 
 const NAME_RULE: &str = "use only letters, digits, `_`, `-` and `.`";
-const SHORTEST_KEY: usize = 32;
 
 pub fn is_name(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
@@ -19,15 +18,6 @@ impl Config {
     pub fn access(&self) -> anyhow::Result<Access> {
         let sign_in = self.file.sign_in.as_ref().map(|table| self.sign_in(table)).transpose()?;
         Ok(Access { credentials: self.credentials()?, issuers: self.issuers()?, sign_in })
-    }
-
-    pub fn encryption_key(&self) -> anyhow::Result<Option<&str>> {
-        match self.file.encryption_key.as_deref().map(str::trim) {
-            Some(key) if key.len() < SHORTEST_KEY => {
-                Err(self.document.error("encryption_key", format!("give at least {SHORTEST_KEY} random characters")))
-            }
-            key => Ok(key),
-        }
     }
 
     fn credentials(&self) -> anyhow::Result<Vec<Credential>> {

@@ -46,7 +46,8 @@ impl Document {
             document.error_at(Some(offset), key.unwrap_or("this line is not valid TOML"), error.message())
         })?;
         for (key, value) in table.get_mut().iter_mut() {
-            let needed = needs == Needs::Everything || ["data_dir", "database"].contains(&key.get_ref().as_ref());
+            let needed = needs == Needs::Everything
+                || ["data_dir", "database", "encryption_key"].contains(&key.get_ref().as_ref());
             document.visit(key.get_ref().to_string(), key.span().start, value, needed, env)?;
         }
         let file = serde_path_to_error::deserialize(Deserializer::from(table))

@@ -15,11 +15,12 @@ use std::{
 use anyhow::{anyhow, bail};
 use casement_host::Limits;
 use casement_model::{Model, ModelConfig};
-use casement_store::{Location, Store};
+use casement_store::{KeyChoice, Location, Store};
 
 pub use self::document::Document;
 use self::file::File;
 
+const SHORTEST_KEY: usize = 32;
 const DEFAULT_FILE: &str = "casement.toml";
 
 #[derive(clap::Args)]
@@ -41,6 +42,7 @@ pub enum Needs {
 
 pub struct Config {
     pub file: File,
+    pub key_is_lost: bool,
     document: Document,
     data_dir_flag: Option<PathBuf>,
 }
@@ -52,7 +54,7 @@ impl Source {
                 Some(path) => Document::parse(path.clone(), &read(&path)?, needs, &|name| std::env::var(name).ok())?,
                 None => Default::default(),
             };
-        Ok(Config { file, document, data_dir_flag: self.data_dir.clone() })
+        Ok(Config { file, key_is_lost: false, document, data_dir_flag: self.data_dir.clone() })
     }
 }
 
@@ -95,6 +97,16 @@ impl Config {
         Ok(Location { data_dir, postgres_url })
     }
 
+    pub async fn open_store(&self) -> anyhow::Result<Store> {
+        let configured = self.file.encryption_key.as_deref().map(|key| key.trim().to_owned());
+        if configured.as_ref().is_some_and(|key| key.len() < SHORTEST_KEY) {
+            return Err(self
+                .document
+                .error("encryption_key", format!("give at least {SHORTEST_KEY} random characters")));
+        }
+        Ok(Store::open_with(&self.location()?, &KeyChoice { configured, replaces_lost: self.key_is_lost }).await?)
+    }
+
     /// Opens data that must be there already, so that a wrong folder is an error and not an empty answer.
     pub async fn open_existing(&self) -> anyhow::Result<Store> {
         let location = self.location()?;
@@ -104,7 +116,7 @@ impl Config {
                 location.data_dir.display()
             );
         }
-        Ok(Store::open(&location).await?)
+        self.open_store().await
     }
 
     /// A path from the file, which is relative to the file's own folder unless it starts with `~`.

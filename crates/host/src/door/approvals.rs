@@ -65,6 +65,14 @@ impl Host {
         let answer = answer.await;
         feed.publish(EventBody::ApprovalResolved { approval_id }, None);
 
+        if let Ok(Answer { decision, by, .. }) = &answer
+            && *by != call.entry.user
+        {
+            let decision = if *decision == Decision::Approve { AuditDecision::Approved } else { AuditDecision::Denied };
+            let (user, detail) = (by.clone(), format!("decided a call by {}", call.entry.user));
+            self.audit.append(AuditEntry { kind, decision, user, detail, ..call.entry.clone() }).await?;
+        }
+
         let refusal =
             |why: &str| Halt::from(ErrorCode::UnauthorizedOperation.because(format!("The call did not run: {why}.")));
         let (decision, detail, halt) = match answer {
@@ -99,7 +107,11 @@ impl Host {
             tool_name: call.listed.tool.name.clone(),
             title: call.listed.tool.title.clone(),
             arguments: call.arguments(),
-            reason: if let Verdict::Ask(reason) = call.verdict { reason } else { ApprovalReason::Rule },
+            reason: match call.verdict {
+                Verdict::Ask(reason) if reason != ApprovalReason::Rule => reason,
+                _ if call.listed.rights.is_destructive() => ApprovalReason::Destructive,
+                _ => ApprovalReason::Rule,
+            },
             can_always_allow: call.verdict.allows_always() && call.offer.is_none(),
             second_person: call.verdict == Verdict::SecondPerson,
             expire_time: now_ms() + i64::from(self.limits().approval_seconds) * 1000,

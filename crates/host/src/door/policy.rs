@@ -113,7 +113,15 @@ impl Rights {
         }
     }
 
+    pub fn is_destructive(&self) -> bool {
+        let by_hints = |labels: Labels| Labels { app: true, ..labels }.verdict(ApprovalRule::Default, Origin::View);
+        self.reviewed.into_iter().chain([self.labels]).any(|labels| by_hints(labels) != Verdict::Run)
+    }
+
     pub fn verdict(&self, origin: Origin) -> Verdict {
+        if origin == Origin::View && !self.views {
+            return Verdict::Hidden;
+        }
         let now = self.labels.verdict(self.rule, origin);
         let reviewed = self.reviewed.map(|labels| labels.verdict(self.rule, origin));
         reviewed.filter(|reviewed| reviewed.strictness() > now.strictness()).unwrap_or(now)

@@ -34,7 +34,9 @@ impl Rates {
     }
 
     pub fn check_refusal(&self, user: &String) -> Result<()> {
-        self.refusals.check(user)
+        self.refusals
+            .check(user)
+            .map_err(|_| ErrorCode::RequestLimitExceeded.because("Too many refused calls. Wait a moment."))
     }
 
     pub fn forget_idle(&self) {

@@ -9,11 +9,9 @@ use similar::TextDiff;
 use crate::{
     ApprovalRule,
     door::{Labels, ToolLabels, Verdict},
-    results::clip,
 };
 
 const LONG_LINE: usize = 200;
-const MOST_DIFF_BYTES: usize = 1024 * 1024;
 
 #[derive(Default)]
 pub(super) struct Version {
@@ -87,11 +85,7 @@ fn phrase_now(verdict: Verdict) -> &'static str {
 fn html_diff(old: &str, new: &str) -> String {
     let (old, new) = (break_long_lines(old), break_long_lines(new));
     let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&old, &new);
-    let text = diff.unified_diff().missing_newline_hint(false).to_string();
-    match clip(&text, MOST_DIFF_BYTES) {
-        kept if kept.len() == text.len() => text,
-        kept => format!("{kept}\n[The diff goes on for {} more bytes.]\n", text.len() - kept.len()),
-    }
+    diff.unified_diff().missing_newline_hint(false).to_string()
 }
 
 /// Breaks after statements and tags, not at fixed columns, so that one edit in a bundle changes one line.

@@ -4,6 +4,8 @@ mod diff;
 mod lock;
 mod review;
 
+use std::collections::BTreeSet;
+
 use base64::{
     Engine, alphabet,
     engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
@@ -23,6 +25,11 @@ use crate::{
     results::{Item, resource_contents},
     sha256,
 };
+
+const MOST_DIFF_BYTES: usize = 1024 * 1024;
+
+/// Stands for the URI when a pinned plugin has no View, so that the labels of its tools are still reviewed.
+const TOOLS_ONLY: &str = "(tools)";
 
 /// A version that may render, with what this host grants it.
 pub struct Template {
@@ -81,20 +88,30 @@ impl Host {
         let result = plugin.read_resource(user, uri).await.map_err(plugin_failure)?;
         let Offered { html, ui } = Offered::from_read(&result, plugin, user, uri).await?;
         check_size("The template", html.len(), "template_bytes", self.limits().template_bytes)?;
-        let tools = plugin.tools(user).await.map_err(plugin_failure)?;
-        let labels: ToolLabels = tools.iter().map(|tool| (tool.name.clone(), Labels::of(tool))).collect();
-        let (body_hash, ui, tools) = (sha256(&html), ui.to_string(), serde_json::json!(labels).to_string());
-        let hash = sha256(serde_json::json!([plugin_id, uri, body_hash, ui, tools]).to_string());
-        Ok(NewTemplate { hash, plugin_id: plugin_id.into(), uri: uri.into(), body_hash, html, ui, tools })
+        version(plugin, user, uri, Offered { html, ui }).await
     }
 
     /// Records every template that a plugin's tools name, so that they can be reviewed before anyone calls them.
     pub(crate) async fn discover_templates(&self, plugin_id: &str) {
-        let tools = self.tools_of(plugin_id, &Member::nobody(), None).await.unwrap_or_default();
-        let uris: std::collections::BTreeSet<_> = tools.iter().filter_map(|listed| listed.resource_uri()).collect();
+        let nobody = Member::nobody();
+        let (Ok(plugin), Ok(tools)) = (self.plugin(plugin_id), self.tools_of(plugin_id, &nobody, None).await) else {
+            return;
+        };
+        let uris: BTreeSet<_> = tools.iter().filter_map(|listed| listed.resource_uri()).collect();
+        let user = nobody.user.key();
+        if uris.is_empty()
+            && self.review.is_pinned(plugin_id)
+            && let Ok(labels) =
+                version(plugin, user, TOOLS_ONLY, Offered { html: String::new(), ui: Value::Null }).await
+        {
+            let _ = self.review.choose(&labels).await;
+        }
         for uri in uris {
-            if let Err(error) = self.current_template(plugin_id, Member::nobody().user.key(), uri).await {
-                tracing::info!("plugin {plugin_id:?}: {error}");
+            match self.current_template(plugin_id, user, uri).await {
+                Err(error) if error.code != ErrorCode::UnauthorizedOperation => {
+                    tracing::warn!("plugin {plugin_id:?}: {error}")
+                }
+                _ => {}
             }
         }
     }
@@ -120,7 +137,12 @@ impl Host {
     }
 
     pub async fn diff_template(&self, _: &Caller, request: DescribeTemplateDiffRequest) -> Result<TemplateDiff> {
-        self.review.diff(&request.hash, request.base_hash.as_deref()).await
+        let mut diff = self.review.diff(&request.hash, request.base_hash.as_deref()).await?;
+        if diff.html.len() > MOST_DIFF_BYTES {
+            diff.html.truncate(diff.html.floor_char_boundary(MOST_DIFF_BYTES));
+            diff.html += "\n[The diff goes on. `casement templates diff` prints all of it.]\n";
+        }
+        Ok(diff)
     }
 
     pub async fn decide_template(&self, caller: &Caller, request: DecideTemplateRequest) -> Result<Empty> {
@@ -128,6 +150,14 @@ impl Host {
         self.views.forget_all();
         Ok(Empty {})
     }
+}
+
+async fn version(plugin: &casement_plugins::Plugin, user: &str, uri: &str, offered: Offered) -> Result<NewTemplate> {
+    let (plugin_id, tools) = (plugin.id(), plugin.tools(user).await.map_err(plugin_failure)?);
+    let labels: ToolLabels = tools.iter().map(|tool| (tool.name.clone(), Labels::of(tool))).collect();
+    let (body_hash, ui, tools) = (sha256(&offered.html), offered.ui.to_string(), serde_json::json!(labels).to_string());
+    let hash = sha256(serde_json::json!([plugin_id, uri, body_hash, ui, tools]).to_string());
+    Ok(NewTemplate { hash, plugin_id: plugin_id.into(), uri: uri.into(), body_hash, html: offered.html, ui, tools })
 }
 
 /// The HTML among a resource's contents, and its own `_meta.ui`.
@@ -138,7 +168,7 @@ fn pick_html(result: &str, uri: &str) -> Result<(String, Option<Value>)> {
     let item = candidates.min_by_key(|item| (mime_type(item) != MIME_TYPE, item.uri.as_deref() != Some(uri)));
     let item = item.ok_or_else(|| unusable(&format!("has no contents of type {MIME_TYPE}")))?;
     let html = match (item.text, item.blob) {
-        (Some(text), _) => text.0,
+        (Some(text), _) => text,
         (None, Some(blob)) => {
             let padding_optional = GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
             let compact: String = blob.split_ascii_whitespace().collect();

@@ -61,7 +61,7 @@ impl Review {
         (Grant::new(&declared, &self.policies.of(&row.plugin_id).ceiling(&self.ceiling)), declared)
     }
 
-    /// For a pinned plugin, its tools' labels in the version that was approved last.
+    /// For a pinned plugin, the labels that its tools are held to. With every approval withdrawn, none is trusted.
     pub(crate) async fn reviewed_tools(&self, plugin_id: &str) -> Result<Option<Arc<ToolLabels>>> {
         if !self.is_pinned(plugin_id) {
             return Ok(None);
@@ -69,11 +69,19 @@ impl Review {
         if let Some(lock) = self.lock(plugin_id) {
             return Ok(Some(self.labels_by_hash.get_with(format!("{LOCK} {plugin_id}"), || Arc::new(lock.labels()))));
         }
-        match self.store.approved_templates(plugin_id).await?.first() {
-            Some(row) => Ok(Some(self.labels(row).await?)),
-            // With every approval withdrawn, no label of this server is trusted.
-            None => Ok(self.store.has_decided_template(plugin_id).await?.then(Arc::default)),
-        }
+        let versions = self.store.plugin_templates(plugin_id).await?;
+        let Some(latest) = versions.first() else { return Ok(None) };
+        let approved = || versions.iter().filter(|row| row.status == TemplateStatus::Approved);
+        let trusted = match latest.status {
+            // Until there is a review, the server is held to what it first said.
+            TemplateStatus::Unreviewed => Some(latest),
+            // A withdrawal goes back to the labels of the version that serves in its place.
+            _ => approved().find(|row| row.uri == latest.uri).or_else(|| approved().next()),
+        };
+        Ok(Some(match trusted {
+            Some(row) => self.labels(row).await?,
+            None => Arc::default(),
+        }))
     }
 
     async fn labels(&self, row: &TemplateRow) -> Result<Arc<ToolLabels>> {
@@ -89,11 +97,24 @@ impl Review {
     /// Records the version that a server offers, and returns the hash of the one to serve.
     pub(crate) async fn choose(&self, offered: &NewTemplate) -> Result<String> {
         let sighting = self.store.sight_template(offered).await?;
-        let row = self.approve_if_locked(self.find(&offered.hash).await?).await?;
+        let mut row = self.find(&offered.hash).await?;
+        if row.status == TemplateStatus::Unreviewed
+            && (sighting == Sighting::New || self.lock(&row.plugin_id).is_some())
+        {
+            row = self.decide_unasked(row).await?;
+        }
         if sighting != Sighting::Unchanged {
             let what = if sighting == Sighting::New { "a new version" } else { "an earlier version again" };
             let held = if self.serves(&row) { "" } else { ", which is held" };
-            self.record(&row, "", Origin::Api, format!("the server offers {what} of {}{held}", row.uri)).await?;
+            let news = format!("the server offers {what} of {}{held}", row.uri);
+            if !held.is_empty() {
+                tracing::warn!(
+                    "plugin {:?}: {news:?}. See `casement templates diff {}`.",
+                    row.plugin_id,
+                    &row.hash[..12]
+                );
+            }
+            self.record(&row, "", Origin::Api, news).await?;
         }
         if self.serves(&row) {
             return Ok(row.hash);
@@ -110,21 +131,24 @@ impl Review {
         Err(ErrorCode::UnauthorizedOperation.because("An operator has rolled back this version of the View."))
     }
 
-    /// The approval is stored, so that Views made with this version still render once the lock has moved on.
-    async fn approve_if_locked(&self, row: TemplateRow) -> Result<TemplateRow> {
-        if row.status != TemplateStatus::Unreviewed || !self.lock(&row.plugin_id).is_some_and(|lock| lock.admits(&row))
-        {
-            return Ok(row);
-        }
+    /// Applies what follows from earlier decisions and from the lock.
+    async fn decide_unasked(&self, row: TemplateRow) -> Result<TemplateRow> {
         // A change to any tool makes a new version of the same HTML, which must not undo an operator's withdrawal.
-        let is_withdrawn = |other: &TemplateRow| {
-            (&other.plugin_id, &other.body_hash) == (&row.plugin_id, &row.body_hash)
-                && matches!(other.status, TemplateStatus::Revoked | TemplateStatus::RolledBack)
+        let versions = self.store.plugin_templates(&row.plugin_id).await?;
+        let mut twins = versions
+            .iter()
+            .filter(|other| (&other.uri, &other.body_hash, &other.ui) == (&row.uri, &row.body_hash, &row.ui));
+        let (decision, by) = match twins
+            .next()
+            .map(|twin| (twin.status, twin.decided_by.as_deref().unwrap_or_default()))
+        {
+            Some((TemplateStatus::Revoked, by)) if !self.is_pinned(&row.plugin_id) => (TemplateDecision::Revoke, by),
+            Some((TemplateStatus::Revoked | TemplateStatus::RolledBack, _)) => return Ok(row),
+            // The approval is stored, so that Views made with this version still render once the lock has moved on.
+            _ if self.lock(&row.plugin_id).is_some_and(|lock| lock.admits(&row)) => (TemplateDecision::Approve, LOCK),
+            _ => return Ok(row),
         };
-        if self.store.templates().await?.iter().any(is_withdrawn) {
-            return Ok(row);
-        }
-        self.decide(&row.hash, TemplateDecision::Approve, &User::from_key(LOCK)).await
+        self.decide(&row.hash, decision, &User::from_key(by)).await
     }
 
     /// Whether new calls get this version while the server offers it.
@@ -136,10 +160,13 @@ impl Review {
 
     /// The other version of the same template that was approved last.
     async fn last_approved(&self, row: &TemplateRow) -> Result<Option<TemplateRow>> {
-        let approved = self.store.approved_templates(&row.plugin_id).await?;
-        Ok(approved
-            .into_iter()
-            .find(|other| other.uri == row.uri && other.hash != row.hash && !self.is_locked_out(other)))
+        let mut others = self.store.plugin_templates(&row.plugin_id).await?.into_iter();
+        Ok(others.find(|other| {
+            other.status == TemplateStatus::Approved
+                && other.uri == row.uri
+                && other.hash != row.hash
+                && !self.is_locked_out(other)
+        }))
     }
 
     pub async fn list(&self, plugin_id: Option<&str>) -> Result<Vec<TemplateVersion>> {
@@ -147,15 +174,16 @@ impl Review {
         rows.retain(|row| plugin_id.is_none_or(|id| id == row.plugin_id));
         let mut list = vec![];
         for versions in rows.chunk_by(|a, b| (&a.plugin_id, &a.uri) == (&b.plugin_id, &b.uri)) {
-            let offered = versions.iter().max_by_key(|row| row.last_seen).filter(|row| self.serves(row));
+            let offered = versions.iter().max_by_key(|row| row.last_seen);
             let approved = versions.iter().filter(|row| row.status == TemplateStatus::Approved && self.serves(row));
-            let serving = offered.or_else(|| approved.max_by_key(|row| row.decided_at));
+            let serving = offered.filter(|row| self.serves(row)).or_else(|| approved.max_by_key(|row| row.decided_at));
             list.extend(versions.iter().map(|row| TemplateVersion {
                 plugin_id: row.plugin_id.clone(),
                 uri: row.uri.clone(),
                 hash: row.hash.clone(),
                 status: row.status,
                 serving: serving.is_some_and(|serving| serving.hash == row.hash),
+                offered: offered.is_some_and(|offered| offered.hash == row.hash),
                 pinned: self.is_pinned(&row.plugin_id),
                 bytes: row.bytes,
                 first_seen: row.first_seen,
@@ -213,7 +241,7 @@ impl Review {
             }
             TemplateDecision::Rollback => {
                 return Err(ErrorCode::InvalidParameter
-                    .because("Only an approved version can be rolled back. Revoke any other."));
+                    .because("Only an approved version can be rolled back. To go back from this one, approve the earlier one and revoke this."));
             }
         };
         self.record(&row, by.key(), Origin::User, format!("{verb} {}", row.uri)).await?;

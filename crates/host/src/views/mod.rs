@@ -102,9 +102,13 @@ impl Host {
         let read = reads.entry(app.thread_id.clone()).or_insert_with(|| {
             let (host, owner, app) = (self.clone(), owner.clone(), app.clone());
             let task = tokio::spawn(async move {
+                let thread_id = app.thread_id.clone();
                 let read = async {
                     let hash = host.current_template(&app.plugin_id, owner.key(), &app.resource_uri).await?;
-                    Ok(host.store.set_view_template(&app.thread_id, &hash).await?)
+                    host.store.set_view_template(&app.thread_id, &hash).await?;
+                    let auditing = host.clone();
+                    host.tasks.spawn(async move { auditing.audit_template_use(&thread_id).await });
+                    Result::Ok(())
                 };
                 let read = read.await;
                 host.views.template_reads.lock().remove(&app.thread_id);
@@ -113,6 +117,16 @@ impl Host {
             task.map(|ended| ended.unwrap_or_else(|_| Err(no_view()))).boxed().shared()
         });
         read.clone()
+    }
+
+    /// The row of the call that opens a View is written before its template is known.
+    async fn audit_template_use(&self, thread_id: &ThreadId) -> Result<()> {
+        let view = self.any_view(thread_id).await?;
+        let (plugin_id, detail) = (view.plugin_id.clone(), audit::detail(&format!("was given {}", view.resource_uri)));
+        let mut entry = AuditEntry { plugin_id, detail, ..audit::entry(AuditKind::Template, Origin::View) };
+        audit::describe_view(&mut entry, &view);
+        self.audit.append(entry).await?;
+        Ok(())
     }
 
     /// The View's template, reading one first if it has none yet.

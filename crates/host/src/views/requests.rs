@@ -97,12 +97,13 @@ impl Host {
         let result =
             self.plugin(&view.plugin_id)?.read_resource(view.owner.key(), uri).await.map_err(plugin_failure)?;
         let (items, result_meta) = resource_contents(&result);
-        let resource_meta = items.iter().find_map(|item| item.meta).or(result_meta).map(|meta| meta.get().into());
+        let resource_meta =
+            items.iter().find_map(|item| item.meta.as_deref()).or(result_meta).map(|meta| meta.get().into());
         let describe = |item: Item| ResourceContents {
             uri: item.uri.unwrap_or_else(|| uri.into()),
             mime_type: item.mime_type,
-            text: item.text.map(|text| text.0),
-            blob: item.blob.map(Into::into),
+            text: item.text,
+            blob: item.blob,
             meta: item.meta.map(|meta| meta.get().into()),
         };
         Ok(ReadMcpResourceReply { contents: items.into_iter().map(describe).collect(), resource_meta })

@@ -51,6 +51,7 @@ impl Server {
     /// The socket that it opens ends with the caller's own token, so that one token cannot prolong another.
     pub(crate) async fn issue_single_use(&self, session: &Session) -> Result<TokenReply> {
         let (user, now) = (session.caller.user()?, now_ms());
+        self.host.check_rate(user)?;
         let own = Proof {
             user: user.key().into(),
             roles: Roles { groups: session.caller.groups.clone(), ..Roles::default() },

@@ -56,8 +56,7 @@ pub struct AuditLog {
 pub(crate) async fn create_head(store: &Store) -> Result<()> {
     if store.row(sql!("SELECT seal FROM audit_head"), |_| Ok(())).await?.is_none() {
         let empty = Head { first_seq: 1, last_seq: 0, last_at: 0, tampered: false };
-        let seal =
-            if store.audit_mark.exists() { String::new() } else { Sealer::new(&store.local_key()?).head(&empty) };
+        let seal = if store.audit_mark.exists() { String::new() } else { Sealer::new(&store.key).head(&empty) };
         let insert = sql!(
             "INSERT INTO audit_head SELECT 1, COALESCE((SELECT MAX(seq) FROM audit), 0), 0, 0, $1
              WHERE NOT EXISTS (SELECT 1 FROM audit_head)",
@@ -71,7 +70,7 @@ pub(crate) async fn create_head(store: &Store) -> Result<()> {
 impl AuditLog {
     /// Starts the task that writes, which ends when the last clone is dropped.
     pub async fn open(store: &Store) -> Result<Self> {
-        let sealer = Sealer::new(&store.local_key()?);
+        let sealer = Sealer::new(&store.key);
         // Unbounded, because whoever adds a row waits for it: the queue is never longer than the calls in flight.
         let (jobs, queue) = mpsc::unbounded_channel();
         let writer = Writer { store: store.clone(), sealer: sealer.clone() };

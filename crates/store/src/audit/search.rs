@@ -28,6 +28,10 @@ impl AuditLog {
         if let Some(until) = filter.until {
             before = before.min(self.first_seq_from(until).await?);
         }
+        let hash_start = format!(
+            "substr(template_hash, 1, {})",
+            filter.template_hash.as_ref().map_or(0, |hash| hash.len().clamp(1, 64))
+        );
         let matches = [
             ("kind", filter.kind.map(|kind| kind.as_str())),
             ("actor", filter.user.as_deref()),
@@ -36,6 +40,7 @@ impl AuditLog {
             ("thread_id", filter.thread_id.as_deref()),
             ("plugin_id", filter.plugin_id.as_deref()),
             ("tool_name", filter.tool_name.as_deref()),
+            (hash_start.as_str(), filter.template_hash.as_deref()),
             ("correlation_id", filter.correlation_id.as_deref()),
             ("decision", filter.decision.map(|decision| decision.as_str())),
             ("outcome", filter.outcome.map(|outcome| outcome.as_str())),
