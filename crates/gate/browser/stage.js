@@ -34,8 +34,8 @@ const stage = {
     await trial.start();
   },
 
-  /** @param {string} name @param {"settle"} method @param {unknown[]} parts */
-  act: (name, method, parts) => /** @type {Function} */ (trials.get(name)?.[method]).apply(trials.get(name), parts),
+  /** Calls a method of a trial. @param {string} name @param {string} method @param {unknown[]} parts */
+  act: (name, method, parts) => /** @type {any} */ (trials.get(name))[method](...parts),
 
   /** Cuts each View out of a screenshot. @param {string} png */
   async pictures(png) {

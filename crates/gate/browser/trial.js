@@ -118,7 +118,7 @@ export class Trial {
   /** A document has started in the frame. It gets the questions that an earlier one left. @param {MessagePort} port */
   watchThrough(port) {
     this.#port = port;
-    port.onmessage = ({ data }) => this.#questions.get(data.id)?.resolve(data.answer);
+    port.onmessage = ({ data }) => this.#questions.get(data.id)?.resolve(data);
     port.postMessage({ question: "claim", argument: this.#setting.name });
     for (const { message } of this.#questions.values()) port.postMessage(message);
   }
@@ -135,12 +135,13 @@ export class Trial {
   async ask(question, argument) {
     const id = this.#asked++;
     const message = { id, question, argument };
-    const answered = new Promise((resolve) => this.#questions.set(id, { message, resolve })).then((answer) => [answer]);
+    const answered = new Promise((resolve) => this.#questions.set(id, { message, resolve }));
     this.#port?.postMessage(message);
     try {
       for (let waited = 0; waited < this.#setting.frozenMs; waited += 100) {
-        const outcome = this.#isGone ? [] : await Promise.race([answered, sleep(100)]);
-        if (outcome) return outcome[0];
+        const outcome = this.#isGone ? {} : await Promise.race([answered, sleep(100)]);
+        if (outcome?.error) throw new Error(`looking into it failed with ${outcome.error}`);
+        if (outcome) return outcome.answer;
       }
     } finally {
       this.#questions.delete(id);
@@ -163,10 +164,11 @@ export class Trial {
 
   /**
    * Waits until the View has done what it is going to do: it has the end of its call if that has `ended`, has drawn
-   * something if it `mustShow`, its timers within `horizonMs` have fired, and its height has come to rest.
-   * @param {{ ended: boolean, mustShow: boolean, horizonMs: number }} options
+   * something if it `mustShow`, its timers within `horizonMs` have fired, and its height has come to rest, for which
+   * it gets `restMs`.
+   * @param {{ ended: boolean, mustShow: boolean, horizonMs: number, restMs: number }} options
    */
-  async settle({ ended, mustShow, horizonMs }) {
+  async settle({ ended, mustShow, horizonMs, restMs }) {
     if (!this.#connected) return;
     if (ended && !(await this.#until(() => this.session.stage === "running", this.#setting.frozenMs)) && !this.#isGone)
       throw new Error("the host did not deliver the end of its call");
@@ -181,7 +183,7 @@ export class Trial {
     this.#steady = await this.#until(() => {
       [quiet, seen] = [seen === this.#heights.length ? quiet + 1 : 0, this.#heights.length];
       return quiet > (seen > early ? RESTLESS_TICKS : QUIET_TICKS);
-    }, EXPECTATION_MS);
+    }, restMs);
   }
 
   /** Whether the View answers each new height of its frame with the same difference, as `100vh` plus a margin does. */
@@ -241,6 +243,21 @@ export class Trial {
     const plain = (/** @type {string} */ words) => words.replace(/\s+/g, " ").trim().toLowerCase();
     const holds = async () => plain((await this.ask("text")) ?? "").includes(plain(text)) === present;
     return this.#until(holds, EXPECTATION_MS);
+  }
+
+  /** @param {string[]} texts */
+  expectAny(texts) {
+    const holds = async () => {
+      const shown = (await this.ask("text")) ?? "";
+      return !texts.length || texts.some((text) => shown.includes(text));
+    };
+    return this.#until(holds, EXPECTATION_MS);
+  }
+
+  /** Waits for the View's calls to be answered, so that their effects can be looked at. */
+  async drain() {
+    await this.tick();
+    await this.#until(() => !this.#open.size, EXPECTATION_MS);
   }
 
   callCount() {

@@ -11,7 +11,8 @@
   const GRAPHICS = "img, svg, canvas, video, audio, iframe, button, input, select, textarea, progress, meter, hr";
 
   const global = /** @type {Record<string, any>} */ (/** @type {unknown} */ (window));
-  const { setTimeout: later, requestAnimationFrame: nextFrame } = window;
+  // Taken now, since a View's scripts may declare any of these names.
+  const { setTimeout: later, requestAnimationFrame: nextFrame, getComputedStyle, performance, parent: proxy } = window;
   /** When each timer is first due. @type {Map<number, number>} */
   const timers = new Map();
   /** The probes in markup whose script has run. @type {Set<string>} */
@@ -53,7 +54,7 @@
   global.casementProbe = (/** @type {HTMLElement} */ element) => {
     ran.add(element.dataset.casementProbe ?? "");
     const params = { name: "casement-probe" };
-    if (ran.size === 1) parent.postMessage({ jsonrpc: "2.0", id: "probe", method: "tools/call", params }, "*");
+    if (ran.size === 1) proxy.postMessage({ jsonrpc: "2.0", id: "probe", method: "tools/call", params }, "*");
   };
 
   /** @param {ParentNode} root @returns {Generator<Element>} */
@@ -75,7 +76,7 @@
   function hasText(element) {
     const range = document.createRange();
     return [...element.childNodes, ...(element.shadowRoot?.childNodes ?? [])].some((node) => {
-      if (!(node instanceof Text) || !node.data.trim()) return false;
+      if (node.nodeType !== node.TEXT_NODE || !node.nodeValue?.trim()) return false;
       range.selectNode(node);
       return isInFrame(range.getBoundingClientRect());
     });
@@ -105,7 +106,8 @@
   /** @param {string} name */
   function search(name) {
     const usable = [...elements()].filter((element) => isDrawn(element) && !element.matches(":disabled"));
-    if (name.startsWith("css:")) return usable.find((element) => element.matches(name.slice(4)));
+    if (name.startsWith("css:"))
+      return usable.find((element) => CSS.supports(`selector(${name.slice(4)})`) && element.matches(name.slice(4)));
     const wanted = plain(name);
     const named = usable.filter((element) => names(element).includes(wanted));
     const controls = named.filter((element) => element.matches(CONTROLS));
@@ -137,6 +139,7 @@
       const all = [...elements()];
       const shadows = all.flatMap((element) => [...(element.shadowRoot?.children ?? [])]).filter(isDrawn);
       const fields = all.filter((element) => element.matches("input:not([type=checkbox], [type=radio]), textarea"));
+      // biome-ignore lint/performance/useDomNodeTextContent: only what is rendered counts.
       const texts = [document.body, ...shadows].map((element) => /** @type {HTMLElement} */ (element)?.innerText);
       const values = fields.filter(isDrawn).map((field) => /** @type {HTMLInputElement} */ (field).value);
       return [...texts, ...values].join("\n");
@@ -167,9 +170,9 @@
   port1.onmessage = async ({ data: { id, question, argument } }) => {
     try {
       port1.postMessage({ id, answer: await answers[/** @type {keyof answers} */ (question)](argument) });
-    } catch {
-      // A selector in the plan may be malformed. That finds nothing, and is no error of the View's.
-      port1.postMessage({ id });
+    } catch (error) {
+      // This must not count as an error of the View's.
+      port1.postMessage({ id, error: String(error) });
     }
   };
   top.postMessage("casement-watch", "*", [port2]);

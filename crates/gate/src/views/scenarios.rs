@@ -73,7 +73,7 @@ impl Gate<'_> {
                 Step::Undo { .. } if !theatre.rig.relay.called(&trial.name).is_empty() => play.step(step).await?,
                 _ if !problems.is_empty() => continue,
                 Step::Compare { tool, ignore } => {
-                    trial.act::<()>("settle", json!([Wait::BRIEF])).await?;
+                    trial.act::<()>("drain", json!([])).await?;
                     let (before, after) =
                         (snapshots.next().expect("each has one"), self.snapshot(target, tool, ignore).await?);
                     before.and_then(|before| difference(&before, &after?, tool).map_or(Ok(()), Err))
@@ -147,7 +147,7 @@ impl Play<'_> {
             Step::ExpectCall { tool, arguments } => self.expect_call(tool, arguments).await?,
             Step::ExpectApproval { tool, decision } => self.expect_approval(tool, *decision).await?,
             Step::Undo { tool, arguments } => {
-                trial.act::<()>("settle", json!([Wait::BRIEF])).await?;
+                trial.act::<()>("drain", json!([])).await?;
                 let answer = self.target.call(tool_of(self.target, tool), arguments).await?;
                 success(answer).map(drop).map_err(|why| format!("Undoing with {tool:?} failed. {why}"))
             }

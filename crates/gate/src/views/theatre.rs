@@ -132,12 +132,13 @@ pub struct Wait {
     pub ended: bool,
     pub must_show: bool,
     pub horizon_ms: u32,
+    pub rest_ms: u32,
 }
 
 impl Wait {
     /// Long enough for what a View does by itself soon after it opens.
-    pub const THOROUGH: Self = Self { ended: true, must_show: true, horizon_ms: 3000 };
-    pub const BRIEF: Self = Self { ended: true, must_show: false, horizon_ms: 300 };
+    pub const THOROUGH: Self = Self { ended: true, must_show: true, horizon_ms: 3000, rest_ms: 5000 };
+    pub const BRIEF: Self = Self { ended: true, must_show: false, horizon_ms: 300, rest_ms: 200 };
 }
 
 impl Theatre {

@@ -1,7 +1,7 @@
 //! Giving a View what it does not expect: a late result, an error, a cancellation, a strict policy, and markup.
 
 use futures::future::try_join_all;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     Subject,
@@ -129,34 +129,31 @@ async fn play<'a>(subject: &Subject<'a>, baseline: &Baseline, trouble: Trouble) 
         Trouble::Late | Trouble::Cancel => {}
     }
     let mut trial = theatre.prepare((&tool.name, arguments), setting).await?;
-    let wait = Wait { ended: result.is_some(), ..Wait::BRIEF };
-    let seen = if matches!(trouble, Trouble::Late | Trouble::Cancel) {
-        // A View that gives up on its result after a second or two gets the time to do so.
-        let horizon_ms = if trouble == Trouble::Late { Wait::THOROUGH.horizon_ms } else { 0 };
-        let mut errors = trial.show(Wait { ended: false, must_show: false, horizon_ms }).await?.errors;
-        match result.filter(|_| trouble == Trouble::Late) {
-            Some(result) => trial.call.answer(result),
-            None => {
-                // What it threw while it waited is the late trial's finding.
-                errors.clear();
-                theatre.rig.cancel(&trial.call).await?;
-            }
+    let seen = match (trouble, result) {
+        (Trouble::Late, Some(result)) => deliver_late(&mut trial, baseline, result).await?,
+        (Trouble::Cancel, _) => {
+            // What it throws while it waits is the late trial's finding.
+            trial.show(Wait { ended: false, ..Wait::BRIEF }).await?;
+            theatre.rig.cancel(&trial.call).await?;
+            trial.settle(Wait::BRIEF).await?
         }
-        let mut seen = trial.settle(Wait { must_show: trouble == Trouble::Late, ..Wait::BRIEF }).await?;
-        if let Some(text) =
-            baseline.shown.first().filter(|_| trouble == Trouble::Late && missed_result(baseline, &seen).is_some())
-        {
-            errors.append(&mut seen.errors);
-            trial.act::<bool>("expectText", json!([text, true])).await?;
-            seen = trial.observe().await?;
+        (_, Some(result)) => {
+            trial.call.answer(result);
+            trial.show(Wait { must_show: trouble != Trouble::Error, ..Wait::BRIEF }).await?
         }
-        seen.errors.append(&mut errors);
-        seen
-    } else {
-        result.into_iter().for_each(|result| trial.call.answer(result));
-        trial.show(Wait { must_show: wait.ended && trouble != Trouble::Error, ..wait }).await?
+        (_, None) => trial.show(Wait { ended: false, ..Wait::BRIEF }).await?,
     };
     Ok((trial, (seen, marker)))
+}
+
+async fn deliver_late(trial: &mut Trial<'_>, baseline: &Baseline, result: Value) -> Result<Seen> {
+    // A View that gives up on its result after a second or two gets the time to do so.
+    let waiting = trial.show(Wait { ended: false, horizon_ms: Wait::THOROUGH.horizon_ms, ..Wait::BRIEF }).await?;
+    trial.call.answer(result);
+    trial.act::<bool>("expectAny", json!([baseline.shown])).await?;
+    let mut seen = trial.settle(Wait { must_show: baseline.shown.is_empty(), ..Wait::BRIEF }).await?;
+    seen.errors.extend(waiting.errors);
+    Ok(seen)
 }
 
 fn missed_result(baseline: &Baseline, seen: &Seen) -> Option<String> {

@@ -60,7 +60,14 @@ async fn a_view_that_comes_close_to_every_fault_passes() {
     let not_run: Vec<_> = report.checks.iter().filter(|it| it.status == Status::NotRun).map(|it| it.id.id()).collect();
     assert_eq!(
         not_run,
-        ["app.plain-app-only", "action.bad-arguments", "action.scenario", "lock.widened", "lock.changed"]
+        [
+            "protocol.output-schema",
+            "app.plain-app-only",
+            "action.bad-arguments",
+            "action.scenario",
+            "lock.widened",
+            "lock.changed"
+        ]
     );
     assert_eq!(report.outcome, Outcome::Passed);
 
