@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use casement_plugins::{
-    Answer, CallEvent, CallOptions, Error, Identity, MemoryVault, OAuth, Plugin, PluginSpec, Plugins, Services, Timing,
-    Transport,
+    Answer, CallEvent, CallOptions, Elicitation, Error, Identity, MemoryVault, OAuth, Plugin, PluginSpec, Plugins,
+    Services, Timing, Transport,
 };
 use serde_json::{Map, Value};
 use tokio::sync::mpsc;
@@ -59,17 +59,22 @@ async fn use_everything(plugin: &Plugin, context: &Value) -> Outcome<()> {
             if let CallEvent::Elicit { request, answer } = event {
                 // What has a default is left to the client.
                 let content = match &request {
-                    casement_plugins::Elicitation::Form { schema, .. } => required_values(schema),
-                    casement_plugins::Elicitation::Url { .. } => Map::new(),
+                    Elicitation::Form { schema, .. } => required_values(schema),
+                    Elicitation::Url { .. } => Map::new(),
                 };
                 let _ = answer.send(Answer::Accept(content));
             }
         }
     });
-    for tool in connected(plugin, || plugin.tools(USER)).await?.iter() {
+    let tools = connected(plugin, || plugin.tools(USER)).await?;
+    for tool in tools.iter() {
         let prescribed = context["toolCalls"].as_array().into_iter().flatten().find(|call| call["name"] == tool.name);
         let arguments = prescribed.and_then(|call| call["arguments"].as_object().cloned());
-        let arguments = arguments.unwrap_or_else(|| required_values(&tool.input_schema));
+        let mut arguments = arguments.unwrap_or_else(|| required_values(&tool.input_schema));
+        if let (Some(schema), Some(first)) = (arguments.get_mut("schema"), tools.iter().next()) {
+            // One scenario wants to see how another tool's schema was kept.
+            schema.clone_from(&first.input_schema);
+        }
         // As the host does. Only its effects count here: a `$ref` must not be fetched.
         let _ = tool.validate(&arguments.clone().into());
         let options = || CallOptions { correlation_id: "conformance", events: Some(events.clone()) };

@@ -112,10 +112,15 @@ impl Account {
         let token = self.token();
         let is_in_jwt = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
         // Assertions are not kept, but each is a JWT, and those start alike.
-        let words = text.split(|c| !is_in_jwt(c)).filter(|_| self.context.signs());
+        let words = if self.context.signs() { text } else { "" }.split(|c| !is_in_jwt(c));
         let assertions: Vec<_> = words.filter(|word| word.starts_with("eyJ")).take(20).collect();
         let credentials = self.api_key.as_deref().into_iter().chain(token.as_ref().map(|token| &*token.secret));
         redact(text, credentials.chain(assertions))
+    }
+
+    /// Whether the server knows who this is, so that what it says is for this user alone.
+    pub fn is_personal(&self) -> bool {
+        self.context.identifies_user() || self.oauth.as_ref().is_some_and(|flow| flow.is_personal())
     }
 
     pub fn uses_oauth(&self) -> bool {
@@ -190,7 +195,7 @@ impl Account {
         match self.renew(sent).await? {
             None => Err(needs_oauth(if sent.is_some() { ENDED } else { NOT_CONNECTED })),
             Some(_) if sent.is_none() && flow.is_personal() => {
-                // The user connected on another node, and this session was opened as a stranger's.
+                // The user has just connected, and this session was opened as a stranger's.
                 self.retire(Fault::Replaced);
                 Err(Fault::Replaced)
             }

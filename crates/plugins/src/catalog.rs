@@ -164,8 +164,14 @@ impl Catalog {
         let changed = *before != pages.tools;
         let tools = if changed { Arc::new(pages.tools) } else { before };
         *self.listing.lock() = Listing { tools: tools.clone(), edition, expires };
-        let redacted = |warning: &String| diagnostics.redact(&connection.line.account.redact(warning));
-        diagnostics.update(|status| status.warnings = pages.warnings.iter().map(redacted).collect());
+        let account = &connection.line.account;
+        let warnings = pages.warnings.iter().map(|warning| diagnostics.redact(&account.redact(warning)));
+        if !account.is_personal() {
+            diagnostics.update(|status| status.warnings = warnings.collect());
+        } else if changed {
+            // They name this user's tools, and everybody sees the status.
+            warnings.for_each(|warning| tracing::warn!(plugin = self.context.spec.id, user = self.user, "{warning}"));
+        }
         if changed {
             diagnostics.announce(ChangeKind::Tools, &self.user);
         }

@@ -61,9 +61,8 @@ impl Plugin {
         deleted.map_err(|fault| self.context.unauthorized(&fault))
     }
 
-    /// Drops this node's session, token and process for the user, whose next request reads the vault again. Call it
-    /// when another node has changed their credential.
-    pub fn forget(&self, user: &str) {
+    /// Drops the user's session, token and process. Their next request reads the vault again.
+    fn forget(&self, user: &str) {
         self.slots.forget(user);
         self.context.diagnostics.announce(ChangeKind::Tools, user);
     }

@@ -7,6 +7,7 @@ use crate::identity::CredentialKind;
 use crate::settings::Context;
 
 pub(crate) const METHOD_NOT_FOUND: i64 = -32601;
+pub(crate) const HEADER_MISMATCH: i64 = -32020;
 pub(crate) const UNSUPPORTED_VERSION: i64 = -32022;
 pub(crate) const URL_ELICITATION_REQUIRED: i64 = -32042;
 
@@ -98,6 +99,11 @@ pub(crate) enum Fault {
 }
 
 impl Fault {
+    pub fn quotes_server(&self) -> bool {
+        use Fault::*;
+        matches!(self, Rpc { .. } | Authorization(_) | Forgotten(_) | Status(_) | Handshake(_) | NoToolList(_))
+    }
+
     pub fn is_about_credentials(&self) -> bool {
         matches!(self, Self::NeedsConnection { .. } | Self::Authorization(_) | Self::Replaced)
     }

@@ -64,7 +64,7 @@ impl Identity {
             rule(
                 transport.uses(Placeholder::Assertion),
                 "env",
-                "{{user.assertion}} would expire while the process runs; have it sent in each call's `_meta` instead",
+                "{{user.assertion}} would expire while the process runs; set `assertion = true` to send one with each call",
             )?;
             rule(
                 !has_processes && transport.placeholders().next().is_some(),

@@ -125,10 +125,6 @@ impl Plugins {
         Builder::default()
     }
 
-    pub fn start(specs: Vec<PluginSpec>, limits: Limits) -> Self {
-        Self::start_with(specs, limits, Timing::default())
-    }
-
     pub fn start_with(specs: Vec<PluginSpec>, limits: Limits, timing: Timing) -> Self {
         Self::start_as(specs, limits, timing, Greeting::default())
     }

@@ -51,9 +51,8 @@ impl Slots {
     pub fn start(context: Arc<Context>) -> Arc<Self> {
         let slots = Arc::new(Self { context, table: Mutex::default() });
         let account = Account::bare(&slots.context, "");
-        let is_personal = account.uses_oauth() && !slots.context.identity.oauth.client_credentials;
         // A server that is told who asks is not contacted in nobody's name.
-        if !is_personal && !slots.context.identifies_user() {
+        if !account.is_personal() {
             let mut table = slots.table.lock();
             table.shared = Some(slots.open(account));
         }
@@ -161,9 +160,19 @@ impl Slots {
             Report::Down(fault) => (State::Failed, fault),
         };
         // One user being refused does not mean that the server is down.
-        if !self.table.lock().by_user.values().any(|other| !Arc::ptr_eq(other, slot) && other.is_ready()) {
-            let error = self.context.unavailable(fault).to_string();
-            self.context.diagnostics.update(|status| (status.state, status.error) = (state, Some(error)));
+        if self.table.lock().by_user.values().any(|other| !Arc::ptr_eq(other, slot) && other.is_ready()) {
+            return;
         }
+        let mut error = self.context.unavailable(fault).to_string();
+        if slot.account.is_personal() && fault.quotes_server() {
+            // Everybody sees the status.
+            let general =
+                format!("Plugin \"{}\" could not connect for a user. The log says why.", self.context.spec.id);
+            if self.context.diagnostics.status().error.as_ref() != Some(&general) {
+                tracing::warn!(user = slot.account.user, "{error}");
+            }
+            error = general;
+        }
+        self.context.diagnostics.update(|status| (status.state, status.error) = (state, Some(error)));
     }
 }

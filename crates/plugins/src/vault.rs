@@ -8,6 +8,7 @@ use futures::future::{BoxFuture, ready};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::OwnedMutexGuard;
 
 use crate::error::Fault;
 
@@ -49,12 +50,6 @@ pub trait Vault: Send + Sync {
     fn put<'a>(&'a self, key: SecretKey<'a>, secret: String) -> BoxFuture<'a, Result<(), VaultError>>;
 
     fn delete<'a>(&'a self, key: SecretKey<'a>) -> BoxFuture<'a, Result<(), VaultError>>;
-
-    /// Keeps other nodes from changing the secret until the guard is dropped. Tasks of one node already take turns,
-    /// and none holds two guards.
-    fn lock<'a>(&'a self, _key: SecretKey<'a>) -> BoxFuture<'a, Result<Box<dyn Send>, VaultError>> {
-        async { Ok(Box::new(()) as Box<dyn Send>) }.boxed()
-    }
 }
 
 /// Forgets everything when the process ends.
@@ -111,7 +106,7 @@ impl Secrets {
     }
 
     /// To be held from reading a record to writing it back.
-    pub async fn lock(&self, user: &str, kind: SecretKind) -> Result<impl Send + use<>, Fault> {
+    pub async fn lock(&self, user: &str, kind: SecretKind) -> OwnedMutexGuard<()> {
         let turn = {
             let mut turns = self.turns.lock();
             turns.retain(|_, turn| turn.strong_count() > 0);
@@ -120,8 +115,7 @@ impl Secrets {
             *kept = Arc::downgrade(&turn);
             turn
         };
-        let here = turn.lock_owned().await;
-        Ok((self.vault.lock(self.key(user, kind)).await.map_err(|error| self.fault(error))?, here))
+        turn.lock_owned().await
     }
 
     fn key<'a>(&'a self, user: &'a str, kind: SecretKind) -> SecretKey<'a> {

@@ -1,7 +1,7 @@
 //! OAuth to one plugin's server.
 //!
 //! rmcp speaks the protocol. Each step discovers the authorization server afresh and keeps its state in the vault, so
-//! any node can take the next one, and a server that has moved is noticed.
+//! it survives a restart, and a server that has moved is noticed.
 
 mod authorize;
 mod reach;
@@ -95,7 +95,7 @@ impl Flow {
         if self.is_personal() { user } else { PLUGIN }
     }
 
-    /// Learns from an earlier run, or another node, that OAuth is wanted. A server that serves strangers too would
+    /// Learns from an earlier run that OAuth is wanted. A server that serves strangers too would
     /// not say so until one of its protected tools was called.
     pub async fn recall(&self) {
         if let Ok(Some(client)) = self.secrets.get::<Client>(PLUGIN, SecretKind::Client).await

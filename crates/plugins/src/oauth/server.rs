@@ -80,7 +80,9 @@ impl Flow {
     pub(super) async fn resume(&self, terms: &Terms, challenge: Option<String>) -> Result<Option<Server>, Fault> {
         let mut server = self.discover(challenge.as_ref().or(terms.challenge.as_ref()).map(String::as_str)).await?;
         if server.issuer() != terms.client.issuer {
-            return Ok(None);
+            // Metadata that is missing for a moment must not cost users their tokens.
+            let missing = || Fault::Authorization("its OAuth metadata cannot be found. Try again later.".into());
+            return if server.is_discovered { Ok(None) } else { Err(missing()) };
         }
         self.introduce(&mut server, &terms.client)?;
         Ok(Some(server))
@@ -111,7 +113,7 @@ impl Flow {
     /// The configured client, else the metadata document, else a registration, which all users share. `doubted` is one
     /// that the server may have forgotten.
     pub(super) async fn client(&self, server: &mut Server, doubted: Option<&Client>) -> Result<Client, Fault> {
-        let _turn = self.secrets.lock(PLUGIN, SecretKind::Client).await?;
+        let _turn = self.secrets.lock(PLUGIN, SecretKind::Client).await;
         let known = self.secrets.get::<Client>(PLUGIN, SecretKind::Client).await?;
         let document = self.services.client_metadata_url.as_ref().map(Url::to_string);
         let document = document.filter(|_| *server.field("client_id_metadata_document_supported") == true);
@@ -124,16 +126,16 @@ impl Flow {
             id: given.unwrap_or_default(),
             secret: None,
         };
+        let is_pinned =
+            |known: &Client| self.settings.client_id.as_ref() == Some(&known.id) && self.settings.issuer.is_none();
         match &known {
-            Some(known) if self.settings.client_id.as_ref() == Some(&known.id) => {
-                if known.issuer != client.issuer && self.settings.issuer.is_none() {
-                    return Err(Fault::Authorization(format!(
-                        "it now names the authorization server {}, but `oauth.client_id` belongs to {}. If the move is \
-                         intended, set `oauth.issuer`.",
-                        shorten(&client.issuer, 200),
-                        shorten(&known.issuer, 200),
-                    )));
-                }
+            Some(known) if is_pinned(known) && known.issuer != client.issuer => {
+                return Err(Fault::Authorization(format!(
+                    "it now names the authorization server {}, but `oauth.client_id` belongs to {}. If the move is \
+                     intended, set `oauth.issuer`.",
+                    shorten(&client.issuer, 200),
+                    shorten(&known.issuer, 200),
+                )));
             }
             Some(known) if client.is_dynamic && Some(known) != doubted => {
                 let reused = Client { id: known.id.clone(), secret: known.secret.clone(), ..client.clone() };

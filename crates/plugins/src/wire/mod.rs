@@ -37,7 +37,7 @@ pub(crate) use self::request::Request;
 use crate::account::Account;
 use crate::callers::Callers;
 use crate::catalog::Catalog;
-use crate::error::{Fault, METHOD_NOT_FOUND, UNSUPPORTED_VERSION};
+use crate::error::{Fault, HEADER_MISMATCH, METHOD_NOT_FOUND, UNSUPPORTED_VERSION};
 use crate::settings::Context;
 use crate::spec::Transport;
 
@@ -140,6 +140,8 @@ pub(crate) struct Wire {
     step: Step,
     /// A `server/discover` that was given up on.
     abandoned: Option<RequestId>,
+    /// The HTTP status with which `server/discover` failed. It is the true cause if the server turns out to be modern.
+    rebuff: Option<Fault>,
 }
 
 /// The handshake request that awaits its answer.
@@ -160,7 +162,7 @@ impl Wire {
             }
             Transport::Http { url, headers } => Outbox::Http(http::Endpoint::open(url, headers, inbox)?),
         };
-        Ok(Self { line: line.clone(), outbox, incoming, patience, step: Step::None, abandoned: None })
+        Ok(Self { line: line.clone(), outbox, incoming, patience, step: Step::None, abandoned: None, rebuff: None })
     }
 
     /// What rmcp should see of a message, if anything.
@@ -189,10 +191,16 @@ impl Wire {
             return None;
         }
         let awaits = |awaited: &RequestId| id.as_ref().is_none_or(|id| id == awaited);
-        if let (Step::Discover(id), Ok(raw)) = (&self.step, &answer)
-            && awaits(id)
-        {
-            self.line.context.diagnostics.update(|status| status.claimed_versions = handshake::claimed_versions(raw));
+        if matches!(&self.step, Step::Discover(id) if awaits(id)) {
+            match &answer {
+                Ok(raw) => self
+                    .line
+                    .context
+                    .diagnostics
+                    .update(|status| status.claimed_versions = handshake::claimed_versions(raw)),
+                Err(fault @ Fault::Status(_)) => self.rebuff = Some(fault.clone()),
+                Err(_) => {}
+            }
         }
         let (id, (version, result)) = match &self.step {
             Step::None => return Some(opaque(id?, answer)),
@@ -210,8 +218,16 @@ impl Wire {
             Step::Initialize(id) if awaits(id) => match answer.and_then(|raw| handshake::initialized(&raw)) {
                 Ok(initialized) => (id.clone(), initialized),
                 Err(fault) => {
-                    let is_modern = matches!(fault, Fault::Rpc { code: METHOD_NOT_FOUND | UNSUPPORTED_VERSION, .. });
+                    let is_modern = matches!(
+                        fault,
+                        Fault::Rpc { code: HEADER_MISMATCH | METHOD_NOT_FOUND | UNSUPPORTED_VERSION, .. }
+                    );
                     self.line.probe_was_hasty.store(is_modern && self.abandoned.is_some(), Ordering::Relaxed);
+                    if let Some(rebuff) = self.rebuff.take().filter(|_| is_modern) {
+                        self.line.lose(rebuff);
+                        self.line.close.cancel();
+                        return None;
+                    }
                     return Some(handshake::refused(id.clone(), fault));
                 }
             },

@@ -95,10 +95,12 @@ async fn a_sloppy_handshake_works_and_an_unknown_revision_is_named() {
 #[tokio::test]
 async fn a_wrong_endpoint_says_what_to_do_and_shows_no_secret() {
     let elsewhere = Fixture::http(json!({})).await;
+    let denied = json!({ "status": 403, "error": { "code": 1, "message": "No" } });
     let echo = json!({ "initialize": { "error": { "code": 1, "message": "bad header-secret, query-secret" } } });
     for (spec, advice) in [
         (json!({ "retired": true }), "retired HTTP+SSE"),
         (json!({ "status": 401 }), "401 Unauthorized. Check the credentials"),
+        (json!({ "revision": MODERN, "methods": { "server/discover": denied } }), "403 Forbidden"),
         (json!({ "status": 404 }), "often ends in /mcp"),
         (json!({ "status": 200 }), "no MCP answer"),
         (json!({ "methods": { "tools/list": { "exit": 1 } } }), "did not list its tools"),

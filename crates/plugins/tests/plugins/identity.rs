@@ -122,6 +122,17 @@ async fn each_user_gets_a_process_with_their_own_variables() {
     assert_eq!(whoami(&rig.plugin, "ann").await.unwrap()["env"]["FIXTURE_KEY"], "new");
 }
 
+#[tokio::test]
+async fn the_status_shows_nothing_that_was_said_to_one_user() {
+    let spec = json!({ "methods": { "initialize": { "error": { "code": 1, "message": "Ann is suspended" } } } });
+    let rig = Rig::tuned(Over::Json, spec, |spec, _, _| set_header(spec, "X-User", "{{user.id}}")).await;
+    assert_says(rig.plugin.tools("ann").await.unwrap_err(), &["Ann is suspended"]);
+    assert_eq!(rig.plugin.status().error.unwrap(), "Plugin \"p\" could not connect for a user. The log says why.");
+    rig.set(json!({ "tools": [{ "name": "for-bob" }, { "name": "for-bob" }] }));
+    assert_eq!(rig.names("bob").await, ["for-bob"]);
+    assert!(rig.plugin.status().warnings.is_empty());
+}
+
 #[cfg(unix)]
 fn is_running(who: &Value) -> bool {
     let pid = rustix::process::Pid::from_raw(who["pid"].as_i64().unwrap() as i32).unwrap();

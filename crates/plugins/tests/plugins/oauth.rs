@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use casement_plugins::{
     ConnectionState, CredentialKind, Error, Identity, MemoryVault, OAuth, Plugin, Plugins, SecretKey, SecretKind,
-    State, Vault, VaultError,
+    State, Vault,
 };
 use casement_testkit::mcp::Fixture;
-use futures::FutureExt;
-use futures::future::{BoxFuture, join_all};
+use futures::future::join_all;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -50,9 +49,9 @@ async fn connect(rig: &Rig, user: &str) -> HashMap<String, String> {
     url.query_pairs().into_owned().collect()
 }
 
-fn node(fixture: &Fixture, vault: Arc<dyn Vault>, oauth: OAuth) -> (Plugins, Arc<Plugin>) {
+fn run(fixture: &Fixture, vault: Arc<dyn Vault>) -> (Plugins, Arc<Plugin>) {
     let builder = Plugins::builder().timing(PATIENT).services(services(vault));
-    let plugins = builder.plugin(plugin(http(&fixture.url())), Identity { oauth, ..Identity::default() }).start();
+    let plugins = builder.plugin(plugin(http(&fixture.url())), Identity::default()).start();
     (plugins.clone(), plugins.get("p").unwrap().clone())
 }
 
@@ -157,6 +156,8 @@ async fn an_outage_of_the_authorization_server_loses_nothing_and_shows_no_secret
     let error = whoami(&rig.plugin, "ann").await.unwrap_err();
     assert!(matches!(error, Error::Unavailable { .. }) && !error.to_string().contains("refresh-token-"), "{error}");
     assert_says(error, &["temporarily_unavailable", "[redacted]"]);
+    rig.set(json!({ "status": 401 }));
+    assert_says(whoami(&rig.plugin, "ann").await.unwrap_err(), &["metadata cannot be found"]);
     rig.set(protected(json!({})));
     whoami(&rig.plugin, "ann").await.unwrap();
 }
@@ -208,7 +209,7 @@ async fn a_server_open_to_strangers_asks_when_it_must_and_for_each_scope_once() 
     assert_says(rig.call("root").await.unwrap_err(), &["403", "may not do this"]);
     assert_eq!(whoami(&rig.plugin, "bob").await.unwrap()["account"], Value::Null);
 
-    let (_restarted, plugin) = node(rig.http(), rig.vault.clone(), OAuth::default());
+    let (_restarted, plugin) = run(rig.http(), rig.vault.clone());
     assert_eq!(whoami(&plugin, "ann").await.unwrap()["account"], "ann", "a stored token is used unasked");
 }
 
@@ -226,43 +227,17 @@ async fn disconnecting_deletes_and_revokes() {
     assert_eq!(rig.plugin.connection("ann").await.unwrap(), MISSING, "even if nothing can be revoked");
 }
 
-/// A vault with a lock, as several nodes share it.
-#[derive(Default)]
-struct Shared(MemoryVault, Arc<tokio::sync::Mutex<()>>);
-
-impl Vault for Shared {
-    fn get<'a>(&'a self, key: SecretKey<'a>) -> BoxFuture<'a, Result<Option<String>, VaultError>> {
-        self.0.get(key)
-    }
-
-    fn put<'a>(&'a self, key: SecretKey<'a>, secret: String) -> BoxFuture<'a, Result<(), VaultError>> {
-        self.0.put(key, secret)
-    }
-
-    fn delete<'a>(&'a self, key: SecretKey<'a>) -> BoxFuture<'a, Result<(), VaultError>> {
-        self.0.delete(key)
-    }
-
-    fn lock<'a>(&'a self, _: SecretKey<'a>) -> BoxFuture<'a, Result<Box<dyn Send>, VaultError>> {
-        async { Ok(Box::new(self.1.clone().lock_owned().await) as Box<dyn Send>) }.boxed()
-    }
-}
-
 #[tokio::test]
-async fn nodes_finish_each_others_sign_ins_and_refresh_once_between_them() {
-    let (fixture, vault) = (Fixture::http(protected(json!({}))).await, Arc::new(Shared::default()));
-    let [(_a, one), (_b, two)] = [(); 2].map(|()| node(&fixture, vault.clone(), OAuth::default()));
-    assert_offers_sign_in(one.tools("ann").await, "needs your account");
-    let url = one.begin_authorization("ann").await.unwrap().url;
-    two.finish_authorization("ann", &fixture.approve(url.as_str(), "ann").unwrap()).await.unwrap();
-    for _ in 0..2 {
-        assert!(join_all([&one, &two].map(|plugin| whoami(plugin, "ann"))).await.iter().all(Result::is_ok));
-        fixture.expire_tokens();
-    }
-    assert_eq!(fixture.requests("/oauth/token").len(), 2);
+async fn a_sign_in_survives_restarts_but_not_a_change_of_server() {
+    let (fixture, vault) = (Fixture::http(protected(json!({}))).await, Arc::new(MemoryVault::default()));
+    let restart = || run(&fixture, vault.clone());
+    let url = restart().1.begin_authorization("ann").await.unwrap().url;
+    restart().1.finish_authorization("ann", &fixture.approve(url.as_str(), "ann").unwrap()).await.unwrap();
+    fixture.expire_tokens();
+    assert_eq!(whoami(&restart().1, "ann").await.unwrap()["account"], "ann");
 
     let other = Fixture::http(protected(json!({}))).await;
-    let (_c, repointed) = node(&other, vault, OAuth::default());
+    let (_plugins, repointed) = run(&other, vault);
     assert_offers_sign_in(repointed.tools("ann").await, "needs your account");
     assert!(other.requests("server/discover").iter().all(|sent| sent["headers"]["authorization"].is_null()));
 }

@@ -24,6 +24,9 @@ pub enum Source {
 /// Messages on their way to the client.
 pub type Outbox = mpsc::UnboundedSender<String>;
 
+/// Where the answer goes, and where the question went.
+type Question = (oneshot::Sender<Value>, mpsc::WeakUnboundedSender<String>);
+
 #[derive(Default)]
 pub struct Session {
     count: AtomicU64,
@@ -43,7 +46,7 @@ pub struct Server {
     /// Answers that wait for their stream to be resumed.
     pub held: Mutex<Vec<String>>,
     pub authority: Mutex<Authority>,
-    questions: Mutex<HashMap<String, (oneshot::Sender<Value>, mpsc::WeakUnboundedSender<String>)>>,
+    questions: Mutex<HashMap<String, Question>>,
 }
 
 impl Server {
