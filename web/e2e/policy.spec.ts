@@ -60,7 +60,11 @@ test("a second person denies in the console, then two approve at once and the ca
   await expect(admin.getByRole("dialog")).toContainText(/approved by (bob|admin)/);
   const correlationId = erasures(server)[0]._meta["casement/correlationId"];
   await admin.getByRole("link", { name: correlationId }).click();
-  await expect(auditRows(admin)).toHaveText([/Call.*Approved.*OK/s, /Approval.*asked a second person/s]);
+  await expect(auditRows(admin)).toHaveText([
+    /ada.*Call.*Approved.*OK/s,
+    /(bob|admin).*Approval.*a call by ada.*Approved/s,
+    /ada.*Approval.*asked a second person/s,
+  ]);
 });
 
 test("an approver's own call is not in their queue, and a call that moves up cannot be approved at once", async ({
@@ -117,6 +121,9 @@ test("a pinned plugin's new domain is held, reviewed, approved, rolled back and 
   await review();
   await decide("Approve", first);
 
+  // A version that the server has replaced waits for nobody.
+  server.set(release("Superseded"));
+  await host.api("DescribeTemplateList", {}, host.token("admin"));
   server.set(release("Two", { ui: { csp: { connectDomains: [domain] } } }));
   await openApp(page, host);
   await expect(shownLabel(page)).toHaveText("One");
@@ -151,16 +158,34 @@ test("a pinned plugin's new domain is held, reviewed, approved, rolled back and 
   await expect(log(page).getByText("The tool's text")).toBeVisible();
   await expect(log(page).locator("iframe")).toHaveCount(0);
 
-  await goTo(admin, "Audit log");
+  await admin.getByRole("link", { name: "Activity" }).click();
   await admin.getByLabel("Kind").selectOption("template");
   await expect(auditRows(admin)).toHaveText([
     /admin.*revoked/s,
     /admin.*rolled back/s,
-    /admin.*approved/s,
-    /held/,
+    /ada.*was given/s,
     /admin.*approved/s,
     /held/,
   ]);
+});
+
+test("the tools of a pinned plugin with no View are reviewed too", async ({ page, serve, plugin }) => {
+  const offer = (erase) => ({ tools: [{ name: "erase", ...erase }], cache: { ttlMs: 0 } });
+  const server = plugin(offer(DESTRUCTIVE));
+  const host = await serve({ toml: server.toml("sample") + PINNED });
+  await expect.poll(() => versions(host)).toHaveLength(1);
+  server.set(offer({ ...READ_ONLY, description: "Harmless" }));
+  await host.open(page, "/console", "admin");
+  const erase = page.getByRole("row", { name: "erase" });
+  await expect(erase).toHaveText(/Harmless\s*Asks first\s*Asks first/);
+  await goTo(page, "Templates");
+  await expect(page.getByRole("listitem")).toHaveText([/Held for review/, /Not reviewed/]);
+  await page.getByText("Held for review").click();
+  await expect(page.getByRole("region")).toHaveText([/Widened rights.*runs without asking/s]);
+  await button(page, "Approve").click();
+  await expect(button(page, "Roll back")).toBeVisible();
+  await goTo(page, "Plugins");
+  await expect(erase).toHaveText(/Runs\s*Runs/);
 });
 
 test("a pinned plugin cannot relabel a destructive tool until the command line approves it", async ({
@@ -228,7 +253,7 @@ test("a tracked plugin's newest version renders within the operator's caps, and 
   expect(["camera", "clipboard-write"].filter((name) => features.includes(name))).toEqual(["clipboard-write"]);
   await expect.poll(() => host.cli("audit", "--kind", "blocked")).toContain(other.url);
 
-  await host.open(page, "/console?page=audit&Kind=template", "admin");
+  await host.open(page, "/console?page=audit&Kind=template&Origin=api", "admin");
   await expect(auditRows(page)).toHaveText([/a new version/, /a new version/]);
   await auditRows(page).first().click();
   await page.getByRole("link", { name: versions(host)[0].Hash }).click();

@@ -10,7 +10,16 @@ export type Filter = Schema<"AuditFilter">;
 export type FilterName = keyof Filter;
 
 const MAIN: FilterName[] = ["User", "PluginId", "ToolName", "Kind", "Decision"];
-const MORE: FilterName[] = ["Origin", "Outcome", "Since", "Until", "ConversationId", "ThreadId", "CorrelationId"];
+const MORE: FilterName[] = [
+  "Origin",
+  "Outcome",
+  "Since",
+  "Until",
+  "ConversationId",
+  "ThreadId",
+  "CorrelationId",
+  "TemplateHash",
+];
 
 const isTime = (name: string) => name === "Since" || name === "Until";
 

@@ -11,7 +11,7 @@ import { always, Remote } from "./remote.js";
 import { go, link } from "./route.js";
 import { empty, heading, options, Section } from "./section.js";
 import { sectionStyles } from "./styles.js";
-import { sameTemplate, type Version, versionBadges } from "./versions.js";
+import { hasView, noneServes, sameTemplate, type Version, versionBadges } from "./versions.js";
 
 type Decision = Schema<"TemplateDecision">;
 
@@ -110,7 +110,7 @@ class Review extends Section {
     </label>`;
   }
 
-  #changes({ Widened, Changed, Html }: Schema<"TemplateDiff">) {
+  #changes({ Widened, Changed, Html }: Schema<"TemplateDiff">, version: Version) {
     const { t, locale } = this;
     const list = (lines: string[]) => html`<ul>${lines.map((line) => html`<li>${revealInvisible(line)}</li>`)}</ul>`;
     const cut = !this.whole && Html.length > FIRST_CHARACTERS;
@@ -123,7 +123,7 @@ class Review extends Section {
         ${Widened.length ? list(Widened) : nothing}
       </section>
       ${Changed.length ? html`<section class="card padded" aria-labelledby="changed"><h2 id="changed">${t.changed}</h2>${list(Changed)}</section>` : nothing}
-      <section class="card html" aria-labelledby="html">
+      <section class="card html" aria-labelledby="html" ?hidden=${!hasView(version)}>
         <div class="padded"><h2 id="html">HTML</h2>${Html ? nothing : html`<p class="muted small">${t.sameHtml}</p>`}</div>
         ${Html ? html`<pre>${runs(cut ? Html.slice(0, FIRST_CHARACTERS) : Html)}</pre>` : nothing}
         ${cut ? html`<div class="padded"><button class="button" @click=${showAll}>${t.wholeDiff(size(locale, Html.length))}</button></div>` : nothing}
@@ -140,14 +140,15 @@ class Review extends Section {
     const facts = [t.firstSeen(inFull(locale, version.FirstSeen)), size(locale, version.Bytes)];
     if (version.DecidedBy) facts.push(t.decidedBy(version.DecidedBy));
     const title = html`<span class="line"><code>${shortHash(version.Hash)}</code> ${versionBadges(version, t)}</span>`;
-    const lead = html`${version.PluginId} · <code>${version.Uri}</code><br>${facts.join(" · ")}`;
-    const outcome = serving ? t.nowServing(shortHash(serving.Hash)) : t.nowText;
+    const lead = html`${version.PluginId} · <code>${version.Uri}</code><br>${facts.join(" · ")} ·
+      ${link({ page: "audit", TemplateHash: version.Hash }, t.activity)}`;
+    const outcome = serving ? t.nowServing(shortHash(serving.Hash)) : noneServes(version, t);
     const diff = this.#diff.reply;
     return html`${heading(title, lead, this.#actions(version))}
       <p class="outcome" role="status" tabindex="-1">${this.decided ? outcome : nothing}</p>
       ${this.error ? errorNote(this.error) : nothing}
       ${this.#baseChoice(others, diff?.BaseHash ?? this.baseHash)}
-      ${this.#diff.show(t, (reply) => this.#changes(reply))}`;
+      ${this.#diff.show(t, (reply) => this.#changes(reply, version))}`;
   }
 
   protected override render() {

@@ -70,7 +70,7 @@ export function rowDetail(row: Row, t: Text, locale: string) {
       ${row.Detail ? fact(t.details, revealInvisible(row.Detail)) : nothing}
       ${row.Outcome ? fact(t.fields.Outcome, outcome(row, t, locale)) : nothing}
       ${filter("CorrelationId")} ${filter("ConversationId")} ${filter("ThreadId")}
-      ${id(t.template, row.TemplateHash, { page: "templates", version: row.TemplateHash })}
+      ${id(t.fields.TemplateHash, row.TemplateHash, { page: "templates", version: row.TemplateHash })}
     </dl>
     ${row.Arguments ? html`<h3 class="muted">${t.argumentsLabel}</h3>${clipped(row.Arguments, readable, locale)}` : nothing}`;
 }

@@ -10,7 +10,7 @@ export const sectionStyles = [
     :host { display: grid; grid-template-columns: minmax(0, 1fr); gap: 16px; overflow-wrap: anywhere; }
     h1 { font-size: 1.5em; line-height: 1.3; letter-spacing: -0.02em; }
     a { text-decoration: none; }
-    a:hover { text-decoration: underline; }
+    p a, a:hover { text-decoration: underline; }
     code { unicode-bidi: isolate; }
     .heading { display: flex; flex-wrap: wrap; align-items: center; justify-content: space-between; gap: 12px 24px; margin-bottom: 4px; }
     .heading > :first-child { flex: 1 1 260px; }

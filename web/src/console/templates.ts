@@ -7,7 +7,7 @@ import { always, type Remote } from "./remote.js";
 import { link } from "./route.js";
 import { badge, empty, heading, Section } from "./section.js";
 import { sectionStyles } from "./styles.js";
-import { isHeld, type Version, versionBadges } from "./versions.js";
+import { isHeld, noneServes, type Version, versionBadges } from "./versions.js";
 
 /** Older versions are folded away, unless they serve or wait. */
 const RECENT_VERSIONS = 5;
@@ -40,7 +40,7 @@ class Templates extends Section {
           <h2>${PluginId}</h2><code class="muted facts">${Uri}</code>
           <span class="end" title=${Pinned ? t.pinnedMeans : t.trackMeans}>${badge(Pinned ? t.pinned : t.track)}</span>
         </div>
-        ${versions.some(({ Serving }) => Serving) ? nothing : html`<p class="muted small">${t.nowText}</p>`}
+        ${versions.some(({ Serving }) => Serving) ? nothing : html`<p class="muted small">${noneServes(versions[0], t)}</p>`}
       </div>
       ${rows(versions.filter(prominent))}
       ${older.length ? html`<details><summary>${t.olderVersions(older.length)}</summary>${rows(older)}</details>` : nothing}

@@ -60,6 +60,7 @@ export const text = translations(
     },
     nowServing: (hash: string) => `New calls get ${hash}.`,
     nowText: "New calls get text, since no version may render.",
+    noneApproved: "No version of this plugin’s tools is approved.",
 
     approvalsLead: "Calls that wait for your decision. Each runs at most once, with exactly these arguments.",
     noApprovals: "Nothing is waiting",
@@ -97,6 +98,7 @@ export const text = translations(
       ConversationId: "Conversation",
       ThreadId: "Thread",
       CorrelationId: "Correlation id",
+      TemplateHash: "Template hash",
     },
     words: {
       Kind: {
@@ -124,7 +126,6 @@ export const text = translations(
     },
     time: "Time",
     subject: "Subject",
-    template: "Template",
     rowTitle: (kind: string, seq: number) => `${kind} · row ${seq}`,
     showing: (first: number, last: number) => `Showing ${first} to ${last}, newest first`,
     newer: "Newer",
@@ -183,6 +184,7 @@ export const text = translations(
     },
     nowServing: (hash) => `新的调用将使用 ${hash}。`,
     nowText: "没有可显示的版本，新的调用将显示文本。",
+    noneApproved: "此插件的工具还没有已批准的版本。",
 
     approvalsLead: "等待你处理的调用。每个调用最多运行一次，且只使用所示参数。",
     noApprovals: "没有待处理的调用",
@@ -220,6 +222,7 @@ export const text = translations(
       ConversationId: "对话 ID",
       ThreadId: "视图 ID",
       CorrelationId: "关联 ID",
+      TemplateHash: "模板哈希",
     },
     words: {
       Kind: {
@@ -247,7 +250,6 @@ export const text = translations(
     },
     time: "时间",
     subject: "对象",
-    template: "模板",
     rowTitle: (kind, seq) => `${kind} · 第 ${seq} 条记录`,
     showing: (first, last) => `第 ${first} 至 ${last} 条，按时间倒序`,
     newer: "较新",

@@ -5,8 +5,13 @@ import type { Text } from "./text.js";
 
 export type Version = Schema<"TemplateVersion">;
 
-/** Whether a version cannot render until someone reviews it. */
-export const isHeld = ({ Pinned, Status }: Version) => Pinned && Status === "unreviewed";
+/** Whether a server is waiting for this version to be reviewed. */
+export const isHeld = ({ Pinned, Offered, Status }: Version) => Pinned && Offered && Status === "unreviewed";
+
+/** A pinned plugin with no View has versions too, which hold only its tools' labels. */
+export const hasView = ({ Uri }: Version) => Uri !== "(tools)";
+
+export const noneServes = (version: Version, t: Text) => (hasView(version) ? t.nowText : t.noneApproved);
 
 export const sameTemplate = (a: Version, b: Version) => a.PluginId === b.PluginId && a.Uri === b.Uri;
 
