@@ -57,7 +57,16 @@ test("an app that needs arguments gets a form, which keeps what was typed when i
 });
 
 test("optional arguments take one click or a form, also inside a conversation", async ({ page, serve, plugin }) => {
-  const server = plugin(app({ tool: { inputSchema: { type: "object", properties: { zoom: { type: "number" } } } } }));
+  const server = plugin(
+    app({
+      tool: {
+        inputSchema: {
+          type: "object",
+          properties: { zoom: { type: "number" }, unit: { type: "string", default: "km" } },
+        },
+      },
+    }),
+  );
   const host = await serve({ toml: server.toml("sample") });
   await host.open(page);
   await button(page, "Sample").dblclick();
@@ -68,7 +77,7 @@ test("optional arguments take one click or a form, also inside a conversation", 
   await page.getByLabel("zoom").fill("3");
   await button(page, "Open").click();
   await expect(view(page, 1).locator("body")).toHaveAttribute("data-result", /"zoom":3/);
-  expect(server.received().map((params) => params.arguments)).toEqual([{}, { zoom: 3 }]);
+  expect(server.received().map((params) => params.arguments)).toEqual([{ unit: "km" }, { zoom: 3, unit: "km" }]);
   expect((await host.api("DescribeConversationList")).TotalCount).toBe("1");
 });
 

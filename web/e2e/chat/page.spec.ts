@@ -20,8 +20,9 @@ test("a link signs in and leaves the address; the token is remembered until sign
   await button(page, "Sign out").click();
   await expect(signedOut).toBeVisible();
   expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain(host.token());
+  await expect.poll(() => host.api("DescribeSession").catch(String)).toContain("AuthFailure");
 
-  await host.open(page);
+  await host.open(page, "/", "grace");
   await expect(composer(page)).toBeVisible();
   await expect(page.getByRole("dialog")).toHaveCount(0);
 });

@@ -108,6 +108,27 @@ test("a reconnect in the middle of a turn misses and repeats nothing", async ({
   expect(server.received().map((params) => params.arguments)).toEqual([{ n: 1 }, { n: 2 }]);
 });
 
+test("a page that missed too much to catch up reads the conversation again", async ({
+  page,
+  context,
+  serve,
+  plugin,
+}) => {
+  const host = await serve({ toml: plugin({ tools: [{ name: "echo", ...READ_ONLY }] }).toml("sample") });
+  const { ConversationId } = await host.run("sample", "echo", { n: "first" });
+  await host.open(page, `/c/${ConversationId}`);
+  await host.run("sample", "echo", { n: "live" }, ConversationId);
+  await expect(page.getByText('{"n":"live"}')).toBeVisible();
+  await context.setOffline(true);
+  await expect(page.getByText("Reconnecting")).toBeVisible();
+  await Promise.all(Array.from({ length: 101 }, (_, n) => host.run("sample", "echo", { n }, ConversationId)));
+  await host.run("sample", "echo", { n: "last" }, ConversationId);
+  await context.setOffline(false);
+  await expect(page.getByText('{"n":"last"}')).toBeInViewport();
+  await host.run("sample", "echo", { n: "live again" }, ConversationId);
+  await expect(page.getByText('{"n":"live again"}')).toBeInViewport();
+});
+
 test("two tabs show one turn, whenever they join it, and its tool runs once", async ({
   page,
   context,
@@ -170,6 +191,7 @@ test("a View's message starts a turn after a click, and otherwise waits in the c
 }) => {
   const script = `const send = (text) => ask("ui/message", { role: "user", content: [{ type: "text", text }] });
     document.querySelector("button").onclick = () => send("Clicked");
+    await send("Earlier");
     send("Unasked");`;
   const host = await serve({ model, toml: plugin(app({ body: "<button>Ask</button>", script })).toml("sample") });
   await model.script("Heard.");

@@ -152,7 +152,8 @@ export class ChatApp extends StyledElement {
   }
 
   #settings(client: Client, catalog: Catalog, t: Strings) {
-    const body = html`<casement-settings .client=${client} .session=${catalog.session} .plugins=${catalog.plugins} .t=${t}>
+    const body = html`<casement-settings .client=${client} .session=${catalog.session} .plugins=${catalog.plugins}
+      .connections=${catalog.connections} .t=${t}>
       <slot name="settings"></slot>
     </casement-settings>`;
     return dialog(t.settings, body, t, () => this.#showSettings(false));

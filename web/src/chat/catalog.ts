@@ -1,10 +1,11 @@
 import type { CasementError, Client, Reply, Schema } from "../client/index.js";
 
-/** What the server offers this user: the model, the apps and the state of each plugin. It keeps itself current. */
+/** What the server offers this user: the model, the apps, and each plugin's state and connection. It keeps itself current. */
 export class Catalog {
   session?: Reply<"DescribeSession">;
   apps?: Schema<"ToolDescription">[];
   plugins: Schema<"PluginSummary">[] = [];
+  connections: Schema<"Connection">[] = [];
   error?: CasementError;
 
   readonly close: () => void;
@@ -26,6 +27,11 @@ export class Catalog {
     this.refresh();
   }
 
+  /** The plugins that have nothing to offer until the user connects an account. */
+  get unconnected(): Schema<"Connection">[] {
+    return this.connections.filter(({ Connected }) => !Connected);
+  }
+
   /** Changes that arrive during a read share one more read. */
   async refresh(): Promise<void> {
     this.#stale = true;
@@ -44,12 +50,19 @@ export class Catalog {
           "apps",
           this.client.call("DescribeAppList", {}).then((reply) => reply.ToolList),
         ),
+        this.#read(
+          "connections",
+          this.client.call("DescribeConnectionList", {}).then((reply) => reply.ConnectionList),
+        ),
       ]);
     }
     this.#reading = false;
   }
 
-  async #read<Key extends "session" | "apps" | "plugins">(key: Key, reply: Promise<this[Key]>): Promise<void> {
+  async #read<Key extends "session" | "apps" | "plugins" | "connections">(
+    key: Key,
+    reply: Promise<this[Key]>,
+  ): Promise<void> {
     try {
       this[key] = await reply;
     } catch (error) {

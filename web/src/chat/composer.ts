@@ -18,9 +18,19 @@ export class Composer extends StyledElement {
   @state() private draft = "";
   @query("textarea") private textarea?: HTMLTextAreaElement;
 
+  #suggested = "";
+
   /** Adds to the draft, keeping what the person has typed, and leaves the focus where it is. */
   insert(text: string): void {
     if (text && !this.draft.includes(text)) this.draft = this.draft ? `${this.draft}\n\n${text}` : text;
+  }
+
+  /** Inserts a View's message in place of the last one, so that a View cannot pile them up. */
+  suggest(text: string): void {
+    if (this.#suggested && this.draft.endsWith(this.#suggested))
+      this.draft = this.draft.slice(0, -this.#suggested.length).trimEnd();
+    this.#suggested = text;
+    this.insert(text);
   }
 
   override async focus(): Promise<void> {

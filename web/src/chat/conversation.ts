@@ -155,7 +155,7 @@ export class Conversation {
     this.transcript.apply(event);
     if (event.Type === "response.created" && !event.Response.RelatedRecordId) this.#onRunStarted?.();
     if (event.Type === "response.completed") this.#sendNext();
-    this.listener.changed(event.Type.endsWith(".delta"));
+    this.listener.changed(event.Type.endsWith(".delta") || event.Type === "tool.progress");
   }
 
   async #sendNext(): Promise<void> {

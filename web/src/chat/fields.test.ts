@@ -66,6 +66,27 @@ test("what is typed is sent exactly, and what is left empty is not sent", () => 
   );
 });
 
+test("each way of writing a choice gives labelled options", () => {
+  const titled = [
+    { const: "r", title: "Red" },
+    { const: "g", title: "Green" },
+  ];
+  const { fields } = formOf(
+    object({
+      a: { oneOf: titled },
+      b: { enum: ["r", "g"], enumNames: ["Red", "Green"] },
+      c: { type: "array", items: { anyOf: titled } },
+    }),
+  );
+  expect(fields.map(({ kind }) => kind)).toEqual(["choice", "choice", "several"]);
+  for (const { options } of fields)
+    expect(options).toEqual([
+      { label: "Red", json: '"r"' },
+      { label: "Green", json: '"g"' },
+    ]);
+  expect(formOf(object({}))).toMatchObject({ kind: "group", fields: [] });
+});
+
 test("a form is needed only if no call can do without arguments", () => {
   expect(argumentsOf(object({}))).toBe("none");
   expect(argumentsOf(object({ a: {} }))).toBe("optional");

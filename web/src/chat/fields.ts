@@ -7,6 +7,7 @@ interface JsonSchema {
   default?: unknown;
   const?: unknown;
   enum?: unknown;
+  enumNames?: unknown;
   anyOf?: unknown;
   oneOf?: unknown;
   allOf?: unknown;
@@ -22,7 +23,7 @@ export type Control =
   | { kind: "text"; date: boolean }
   | { kind: "number"; integer: boolean; min?: number; max?: number }
   | { kind: "checkbox" }
-  | { kind: "choice"; options: { label: string; json: string }[] }
+  | { kind: "choice" | "several"; options: { label: string; json: string }[] }
   | { kind: "lines"; numbers: boolean }
   | { kind: "group"; fields: Field[] }
   | { kind: "json" };
@@ -65,16 +66,21 @@ function typeOf(schema: JsonSchema): unknown {
 }
 
 function choices(schema: JsonSchema): JsonSchema[] {
-  if (Array.isArray(schema.enum)) return schema.enum.map((value) => ({ const: value }));
+  if (Array.isArray(schema.enum))
+    return schema.enum.map((value, index) => ({ const: value, title: asList(schema.enumNames)[index] }));
   const branches = "const" in schema ? [{ const: schema.const }] : asList(schema.oneOf ?? schema.anyOf).map(asSchema);
   return branches.every((branch) => "const" in branch) ? branches : [];
 }
 
-function control(schema: JsonSchema, root: JsonSchema, depth: number): Control {
-  const options = choices(schema).map((choice) => {
+function optionsOf(schema: JsonSchema) {
+  return choices(schema).map((choice) => {
     const json = JSON.stringify(choice.const);
     return { label: asText(choice.title) || asText(choice.const) || json, json };
   });
+}
+
+function control(schema: JsonSchema, root: JsonSchema, depth: number): Control {
+  const options = optionsOf(schema);
   if (options.length) return { kind: "choice", options };
   const type = typeOf(schema);
   if (type === "string") return { kind: "text", date: schema.format === "date" };
@@ -87,11 +93,17 @@ function control(schema: JsonSchema, root: JsonSchema, depth: number): Control {
       max: asNumber(schema.maximum),
     };
   }
-  const itemType = type === "array" && typeOf(resolve(schema.items, root));
+  const item = type === "array" ? resolve(schema.items, root) : {};
+  if (choices(item).length) return { kind: "several", options: optionsOf(item) };
+  const itemType = typeOf(item);
   if (itemType === "string" || itemType === "number" || itemType === "integer") {
     return { kind: "lines", numbers: itemType !== "string" };
   }
   const properties = Object.entries(asSchema(schema.properties));
+  // A question with no fields only asks for a yes.
+  if (!depth && !properties.length && type === "object" && argumentsOf(JSON.stringify(root)) === "none") {
+    return { kind: "group", fields: [] };
+  }
   if (!properties.length || depth > DEEPEST_GROUP || schema.anyOf || schema.oneOf || schema.allOf)
     return { kind: "json" };
   const required = new Set(asList(schema.required));
@@ -129,6 +141,13 @@ export function argumentsOf(inputSchema: string): "required" | "optional" | "non
   return Object.keys(asSchema(schema.properties)).length ? "optional" : "none";
 }
 
+/** The arguments for opening an app with one click. A View draws from its input, which the server does not fill in. */
+export function defaultsOf(inputSchema: string): string {
+  const form = formOf(inputSchema);
+  const fields = form.kind === "group" ? form.fields : [];
+  return JSON.stringify(Object.fromEntries(fields.map(({ name, initial }) => [name, initial])));
+}
+
 /** Whole numbers keep their digits, which a JavaScript number would round. */
 const numberJson = (text: string) => (/^-?[1-9]\d*$/.test(text) ? text : JSON.stringify(Number(text)));
 
@@ -138,7 +157,7 @@ export const linesOf = (text: string): string[] =>
     .map((line) => line.trim())
     .filter(Boolean);
 
-/** The JSON text of a field, given what was entered for each one. Absent if it was left empty. */
+/** The JSON text of a field, given what was entered for each one (for `several`, the chosen values with commas). Absent if it was left empty. */
 export function jsonOf(field: Field, entered: (field: Field) => string | boolean): string | undefined {
   if (field.kind === "group") {
     const members = field.fields.flatMap((member) => {
@@ -154,6 +173,7 @@ export function jsonOf(field: Field, entered: (field: Field) => string | boolean
     const items = linesOf(value).map((line) => (field.numbers ? numberJson(line) : JSON.stringify(line)));
     return items.length || field.required ? `[${items.join(",")}]` : undefined;
   }
+  if (field.kind === "several") return value || field.required || field.initial ? `[${value}]` : undefined;
   if (field.kind === "text") return value ? JSON.stringify(value) : undefined;
   if (!value.trim()) return undefined;
   return field.kind === "number" ? numberJson(value) : value;

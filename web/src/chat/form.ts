@@ -1,6 +1,5 @@
 import { css, html, nothing } from "lit";
 import { property, state } from "lit/decorators.js";
-import type { Schema } from "../client/index.js";
 import { define, StyledElement } from "../ui/element.js";
 import { type Field, formOf, jsonOf, linesOf } from "./fields.js";
 import { isPlainEnter } from "./keys.js";
@@ -24,12 +23,15 @@ function submitOnEnter(event: KeyboardEvent): void {
   (event.target as HTMLTextAreaElement).form?.requestSubmit();
 }
 
-/** Asks for one tool's arguments. It is never reused for another tool. */
-export class ToolForm extends StyledElement {
-  @property({ attribute: false }) tool!: Schema<"ToolDescription">;
+/** A form made from a JSON Schema. It is never reused for another. Its children go beside its button. */
+export class SchemaForm extends StyledElement {
+  @property({ attribute: false }) schema!: string;
+  @property({ attribute: false }) description = "";
+  @property({ attribute: false }) action!: string;
+  @property({ attribute: false }) disabled = false;
   @property({ attribute: false }) t!: Strings;
   /** If this rejects, the form shows why and keeps what was entered. */
-  @property({ attribute: false }) onRun!: (json: string) => Promise<void>;
+  @property({ attribute: false }) onSubmit!: (json: string) => Promise<void>;
 
   @state() private error = "";
   @state() private busy = false;
@@ -38,7 +40,7 @@ export class ToolForm extends StyledElement {
   #ids = new Map<Field, string>();
 
   protected override firstUpdated(): void {
-    this.renderRoot.querySelector<HTMLElement>("input, select, textarea")?.focus();
+    if (this.autofocus) this.renderRoot.querySelector<HTMLElement>("input, select, textarea")?.focus();
   }
 
   #idOf(field: Field): string {
@@ -49,14 +51,16 @@ export class ToolForm extends StyledElement {
 
   async #submit(event: Event): Promise<void> {
     event.preventDefault();
-    if (this.busy) return;
+    if (this.busy || this.disabled) return;
     const entered = (field: Field) => {
       const input = this.renderRoot.querySelector(`#${this.#idOf(field)}`) as HTMLInputElement;
+      if (field.kind === "several")
+        return [...input.querySelectorAll<HTMLInputElement>(":checked")].map(({ value }) => value).join();
       return field.kind === "checkbox" ? input.checked : input.value;
     };
     this.busy = true;
     this.error = "";
-    await this.onRun((this.#form && jsonOf(this.#form, entered)) ?? "{}").catch((error: Error) => {
+    await this.onSubmit((this.#form && jsonOf(this.#form, entered)) ?? "{}").catch((error: Error) => {
       this.error = error.message;
     });
     this.busy = false;
@@ -79,6 +83,12 @@ export class ToolForm extends StyledElement {
           <option value=""></option>
           ${field.options.map(({ label, json }) => html`<option value=${json} ?selected=${json === initialJson}>${label}</option>`)}
         </select>`;
+      case "several": {
+        const chosen = [initial].flat().map((value) => JSON.stringify(value));
+        return html`<div class="options" role="group" id=${id} aria-label=${field.label} aria-describedby=${help}>
+          ${field.options.map(({ label, json }) => html`<label><input type="checkbox" value=${json} ?checked=${chosen.includes(json)}>${label}</label>`)}
+        </div>`;
+      }
       case "number":
         return html`<input class="field" id=${id} aria-describedby=${help} type="number" ?required=${required} value=${initialJson}
           step=${field.integer ? 1 : "any"} min=${field.min ?? nothing} max=${field.max ?? nothing}>`;
@@ -115,12 +125,12 @@ export class ToolForm extends StyledElement {
   }
 
   protected override render() {
-    this.#form ??= formOf(this.tool.InputSchema);
+    this.#form ??= formOf(this.schema);
     return html`<form @submit=${this.#submit}>
-      <p class="muted">${this.tool.Description}</p>
+      <p dir="auto">${this.description}</p>
       ${this.#field(this.#form)}
       ${this.error ? errorNote(this.error) : nothing}
-      <button class="button primary" ?disabled=${this.busy}>${this.t.open}</button>
+      <footer><slot></slot><button class="button primary" ?disabled=${this.busy || this.disabled}>${this.action}</button></footer>
     </form>`;
   }
 
@@ -128,7 +138,7 @@ export class ToolForm extends StyledElement {
     common,
     css`
       form, fieldset { display: grid; gap: 14px; min-width: 0; overflow-wrap: anywhere; }
-      form > p { max-height: 6.2em; overflow: auto; }
+      form > p { white-space: pre-line; }
       fieldset { margin: 0; padding: 12px 14px 14px; border: 1px solid var(--border); border-radius: var(--radius); }
       label, legend { font-size: 0.93em; font-weight: 500; }
       .required::after { content: " *" / ""; color: var(--danger); }
@@ -137,11 +147,14 @@ export class ToolForm extends StyledElement {
       textarea.text { field-sizing: content; resize: none; }
       textarea.json { font: 0.87em / 1.5 var(--mono); }
       .checkbox { display: grid; grid-template-columns: auto 1fr; align-items: center; column-gap: 8px; }
-      .checkbox input { grid-area: 1 / 1; width: 16px; height: 16px; margin: 0; accent-color: var(--accent); }
+      [type="checkbox"] { grid-area: 1 / 1; flex: none; width: 16px; height: 16px; margin: 0; accent-color: var(--accent); }
+      .options, .options label { display: flex; align-items: center; gap: 6px; font-weight: 400; }
+      .options { flex-wrap: wrap; column-gap: 16px; margin: 4px 0; }
       .checkbox p { grid-column: 2; }
-      .button { justify-self: end; min-width: 90px; }
+      footer { display: flex; justify-content: end; gap: 8px; }
+      .button { min-width: 90px; }
     `,
   ];
 }
 
-define("casement-tool-form", ToolForm);
+define("casement-form", SchemaForm);

@@ -1,8 +1,10 @@
 import { css, html, nothing, type PropertyValues } from "lit";
 import { property, state } from "lit/decorators.js";
+import { repeat } from "lit/directives/repeat.js";
 import type { Client, Schema } from "../client/index.js";
 import { define, StyledElement } from "../ui/element.js";
 import { prepare } from "../view/index.js";
+import "./connect.js";
 import { argumentsOf } from "./fields.js";
 import { icon, SLIDERS } from "./icons.js";
 import type { Strings } from "./strings.js";
@@ -13,15 +15,18 @@ type App = Schema<"ToolDescription">;
 /** With more apps than this there is a search box, and the rest are found through it or "Show more". */
 const SHOWN = 24;
 
-/** A button for each app. */
+/** A button for each app, and one for each plugin that waits for the user to connect. */
 export class Launcher extends StyledElement {
   @property({ attribute: false }) client!: Client;
   @property({ attribute: false }) apps?: App[];
+  @property({ attribute: false }) unconnected: Schema<"Connection">[] = [];
   @property({ attribute: false }) t!: Strings;
   @property({ attribute: false }) onLaunch!: (app: App, withForm: boolean) => void;
 
   @state() private keyword = "";
   @state() private limit = SHOWN;
+
+  #prepared?: App;
 
   protected override updated(changed: PropertyValues): void {
     const first = this.apps?.find((app) => app.ResourceUri);
@@ -29,7 +34,9 @@ export class Launcher extends StyledElement {
   }
 
   #prepare(app: App): void {
-    if (app.ResourceUri) prepare(this.client, app.PluginId, app.ToolName);
+    if (!app.ResourceUri || app === this.#prepared) return;
+    this.#prepared = app;
+    prepare(this.client, app.PluginId, app.ToolName);
   }
 
   #card(app: App, index: number) {
@@ -56,9 +63,25 @@ export class Launcher extends StyledElement {
     this.limit *= 4;
   }
 
+  #offer({ PluginId, Kind }: Schema<"Connection">) {
+    const label = this.t.needsAccount(PluginId);
+    return html`<div class="offer" role="group" aria-label=${label}>
+      <span>${label}</span>
+      <casement-connect .client=${this.client} .pluginId=${PluginId} .kind=${Kind} .t=${this.t}></casement-connect>
+    </div>`;
+  }
+
   protected override render() {
+    return html`${this.#apps()}${repeat(
+      this.unconnected,
+      ({ PluginId }) => PluginId,
+      (connection) => this.#offer(connection),
+    )}`;
+  }
+
+  #apps() {
     const { t, apps } = this;
-    if (!apps) return nothing;
+    if (!apps || (!apps.length && this.unconnected.length)) return nothing;
     if (!apps.length) {
       return html`<div class="note"><div>${t.noApps}<pre>casement serve --mcp NAME=URL_OR_COMMAND${"\n"}casement serve --demo</pre></div></div>`;
     }
@@ -105,6 +128,8 @@ export class Launcher extends StyledElement {
       .badge::before { content: attr(data-letter); }
       strong { padding-right: 24px; font-weight: 600; line-height: 1.35; }
       .about { display: -webkit-box; overflow: hidden; overflow-wrap: anywhere; -webkit-box-orient: vertical; -webkit-line-clamp: 2; }
+      .offer { display: flex; flex-wrap: wrap; align-items: center; gap: 8px 12px; padding: 12px 14px; border: 1px dashed var(--border); border-radius: var(--radius); }
+      .offer span { flex: 1 1 200px; }
       .icon-button { position: absolute; top: 6px; right: 6px; }
     `,
   ];

@@ -12,6 +12,7 @@ import "./composer.js";
 import type { Composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
 import { dialog, dialogStyles } from "./dialog.js";
+import { defaultsOf } from "./fields.js";
 import "./form.js";
 import { CLOSE, ERASER, icon, SPINNER } from "./icons.js";
 import "./launcher.js";
@@ -163,7 +164,7 @@ export class Pane extends StyledElement {
     event.preventDefault();
     const { text, threadId, gesture } = event.detail;
     if (!raise(this, "casement-message", event.detail)) return;
-    if (!gesture || !this.#send(text, threadId)) this.composer?.insert(text);
+    if (!gesture || !this.#send(text, threadId)) this.composer?.suggest(text);
   }
 
   #onDisplayMode({ detail }: CasementEventMap["casement-display-mode"]): void {
@@ -192,18 +193,21 @@ export class Pane extends StyledElement {
     if (this.#launching) return;
     this.#launching = true;
     this.#closeDialog();
-    await this.#run(app, "{}").catch((error) => this.#fail(error));
+    await this.#run(app, app.Entrypoints.length ? "{}" : defaultsOf(app.InputSchema)).catch((error) =>
+      this.#fail(error),
+    );
     this.#launching = false;
   }
 
   #launcher(t: Strings) {
-    return html`<casement-launcher .client=${this.client} .apps=${this.catalog.apps} .t=${t}
+    return html`<casement-launcher .client=${this.client} .apps=${this.catalog.apps} .unconnected=${this.catalog.unconnected} .t=${t}
       .onLaunch=${(app: App, withForm: boolean) => this.#launch(app, withForm)}></casement-launcher>`;
   }
 
   #dialog(choosing: App | "apps", t: Strings) {
     if (choosing === "apps") return dialog(t.apps, this.#launcher(t), t, () => this.#choose());
-    const form = html`<casement-tool-form .tool=${choosing} .t=${t} .onRun=${(json: string) => this.#run(choosing, json)}></casement-tool-form>`;
+    const form = html`<casement-form autofocus .schema=${choosing.InputSchema} .description=${choosing.Description.slice(0, 600)}
+      .action=${t.open} .t=${t} .onSubmit=${(json: string) => this.#run(choosing, json)}></casement-form>`;
     return dialog(choosing.Title, keyed(choosing, form), t, () => this.#choose());
   }
 

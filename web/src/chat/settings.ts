@@ -2,15 +2,17 @@ import { css, html, nothing } from "lit";
 import { property, state } from "lit/decorators.js";
 import type { Client, Reply, Schema } from "../client/index.js";
 import { define, StyledElement } from "../ui/element.js";
+import "./connect.js";
 import { errorNote } from "./notes.js";
 import type { Strings } from "./strings.js";
 import { common } from "./styles.js";
 
-/** Who is signed in, how each plugin is doing, and which tools no longer ask. */
+/** Who is signed in, how each plugin is doing, which accounts are connected, and which tools no longer ask. */
 export class Settings extends StyledElement {
   @property({ attribute: false }) client!: Client;
   @property({ attribute: false }) session?: Reply<"DescribeSession">;
   @property({ attribute: false }) plugins: Schema<"PluginSummary">[] = [];
+  @property({ attribute: false }) connections: Schema<"Connection">[] = [];
   @property({ attribute: false }) t!: Strings;
 
   @state() private grants?: Schema<"Grant">[];
@@ -46,6 +48,20 @@ export class Settings extends StyledElement {
     </li>`;
   }
 
+  #connection({ PluginId, Kind, Connected }: Schema<"Connection">) {
+    const { t, client } = this;
+    const remove = () =>
+      client.call("DeleteConnection", { PluginId }).catch((error: Error) => {
+        this.error = error.message;
+      });
+    const action = Connected
+      ? html`<button class="button" @click=${remove}>${t.remove}</button>`
+      : html`<casement-connect .client=${client} .pluginId=${PluginId} .kind=${Kind} .t=${t}></casement-connect>`;
+    return html`<div class="line wrap" role="group" aria-label=${PluginId}>
+      <span>${PluginId}</span><span class="muted small">${Connected ? t.connected : t.notConnected}</span>${action}
+    </div>`;
+  }
+
   #grant(grant: Schema<"Grant">, index: number) {
     return html`<li class="line">
       <code class="ellipsis" id="grant-${index}">${grant.PluginId} / ${grant.ToolName}</code>
@@ -62,9 +78,11 @@ export class Settings extends StyledElement {
       <slot></slot>
       <h3>${t.plugins}</h3>
       ${plugins.length ? html`<ul>${plugins.map((plugin) => this.#plugin(plugin))}</ul>` : html`<p class="muted small">${t.noPlugins}</p>`}
+      ${this.connections.length ? html`<h3>${t.connections}</h3>` : nothing}
+      ${this.connections.map((connection) => this.#connection(connection))}
       <h3>${t.grants}</h3>
-      ${this.error ? errorNote(this.error) : nothing}
       ${grants?.length ? html`<ul>${grants.map((grant, index) => this.#grant(grant, index))}</ul>` : html`<p class="muted small">${t.noGrants}</p>`}
+      ${this.error ? errorNote(this.error) : nothing}
       <footer class="line small"><span class="muted">Casement ${session?.Version}</span>${session?.Admin || session?.Approver ? consoleLink : nothing}</footer>`;
   }
 
@@ -77,6 +95,7 @@ export class Settings extends StyledElement {
       ul { margin: 0; padding: 0; list-style: none; }
       .line { display: flex; align-items: center; gap: 8px; min-height: 38px; }
       .line > :last-child:not(:first-child) { margin-left: auto; }
+      .wrap { flex-wrap: wrap; padding: 2px 0; }
       .dot { flex: none; width: 8px; height: 8px; border-radius: 50%; background: var(--warning); }
       .ready { background: var(--success); }
       .failed { background: var(--danger); }

@@ -48,6 +48,13 @@ export class Step extends StyledElement {
       <span>· ${done && typeof call.DurationMs === "number" ? duration(call.DurationMs) : t.status[message.Status]}</span>`;
   }
 
+  #progress({ Done, Total, Text }: Schema<"Progress">) {
+    return html`<p class="progress muted small">
+      <progress aria-label=${this.t.status.processing} value=${Total ? Done : nothing} max=${Total || nothing}></progress>
+      <span class="ellipsis">${Text}</span>
+    </p>`;
+  }
+
   #body() {
     const { t, message } = this;
     const text = textOf(message);
@@ -65,6 +72,7 @@ export class Step extends StyledElement {
       <button class="line muted" aria-expanded=${this.#open} @click=${this.#toggle}>
         ${message.ToolCall ? this.#call(message.ToolCall) : thought}${icon(CHEVRON)}
       </button>
+      ${message.ToolCall?.Progress && !isFinal(message.Status) ? this.#progress(message.ToolCall.Progress) : nothing}
       ${this.#open ? this.#body() : nothing}`;
   }
 
@@ -76,6 +84,8 @@ export class Step extends StyledElement {
       .line > .icon { font-size: 0.85em; transition: rotate 0.15s; }
       [aria-expanded="true"] > .icon { rotate: 90deg; }
       span .icon { display: block; }
+      .progress { display: flex; align-items: center; gap: 10px; }
+      progress { flex: none; width: 140px; height: 12px; accent-color: var(--accent); }
       .success { color: var(--success); }
       .failed { color: var(--danger); }
       .thought { margin-top: 4px; padding-left: 12px; border-left: 2px solid var(--border); font-size: 0.93em; white-space: pre-wrap; overflow-wrap: anywhere; }

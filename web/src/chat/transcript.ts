@@ -54,7 +54,10 @@ export class Transcript {
       if (known === (event.Type === "response.created")) return;
       this.#putRecord(event.Response, event.Type === "response.completed");
     } else if ("Message" in event || "MessageId" in event) {
-      const entry = this.get("Message" in event ? event.Message.RecordId : event.RecordId);
+      const entry =
+        event.Type === "tool.progress"
+          ? this.running.find(({ Messages }) => Messages.some(({ MessageId }) => MessageId === event.MessageId))
+          : this.get("Message" in event ? event.Message.RecordId : event.RecordId);
       if (!entry) return;
       const changed = entry.Messages.map((message) => applyEvent(message, event));
       this.#put({ ...entry, Messages: "Message" in event ? withNew(changed, [event.Message]) : changed });

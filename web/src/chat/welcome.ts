@@ -18,13 +18,19 @@ function pluginNote({ PluginId, Health }: Schema<"PluginSummary">, t: Strings, o
 }
 
 /** What an empty conversation shows: the apps, and anything that stands in the way of using them or the model. */
-export function welcome({ session, plugins }: Catalog, launcher: unknown, t: Strings, onDetails: () => void) {
+export function welcome(
+  { session, plugins, unconnected }: Catalog,
+  launcher: unknown,
+  t: Strings,
+  onDetails: () => void,
+) {
+  const usable = plugins.filter((plugin) => !unconnected.some(({ PluginId }) => PluginId === plugin.PluginId));
   return html`<div class="welcome">
     <div>
       <h2>${t.greeting}</h2>
       <p class="muted lead">${session?.Model ? t.askOrOpen : nothing}</p>
       ${launcher}
-      ${plugins.map((plugin) => pluginNote(plugin, t, onDetails))}
+      ${usable.map((plugin) => pluginNote(plugin, t, onDetails))}
       ${session && !session.Model ? noModelNote(t) : nothing}
     </div>
   </div>`;

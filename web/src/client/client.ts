@@ -66,6 +66,11 @@ export class Client {
     });
   }
 
+  /** The token in use. */
+  bearer(): Promise<string> {
+    return this.#tokens.get();
+  }
+
   /** Streams the audit log as a file. Admins only. */
   exportAudit(request: Schema<"ExportAuditRequest">): Promise<Response> {
     return this.#post("/audit/export", request);
@@ -179,8 +184,10 @@ export class Client {
     const afterSeq = Math.min(...followers.map((follower) => follower.seq));
     const subscribed = this.call("Subscribe", { ConversationId: conversationId, AfterSeq: afterSeq, Incremental: true })
       .catch((error: CasementError) => {
-        if (error.code === "Unreachable") return;
-        for (const follower of followers) if (this.#followers.delete(follower)) follower.onLost(error);
+        if (error.code === "Unreachable" || error.isAuthFailure) return;
+        // The pause keeps a follower that starts again at once from hammering a server that keeps refusing.
+        for (const follower of followers)
+          setTimeout(() => this.#followers.delete(follower) && follower.onLost(error), 500);
       })
       .then(() => {
         if (this.#subscribing.get(conversationId) === subscribed) this.#subscribing.delete(conversationId);

@@ -874,6 +874,8 @@ export interface components {
              * @description Unix milliseconds, inclusive.
              */
             Since?: number | null;
+            /** @description The hash, or its start. */
+            TemplateHash?: string | null;
             ThreadId?: string | null;
             ToolName?: string | null;
             /**
@@ -1637,6 +1639,8 @@ export interface components {
             FirstSeen: number;
             /** @description Covers the HTML, the UI metadata, and the visibility and annotations of the plugin's tools. */
             Hash: string;
+            /** @description Whether this is the version that the server offered last. */
+            Offered: boolean;
             /** @description Whether its plugin renders only approved versions. */
             Pinned: boolean;
             PluginId: string;

@@ -19,9 +19,10 @@ export function applyEvent(message: Message, event: ServerEvent): Message {
   if (event.Type === "message.done") return event.Message;
   if (isFinal(message.Status)) return message;
   if (event.Type === "message.processing") return event.Message;
-  if (event.Type === "arguments.delta") {
+  if (!("ContentIndex" in event)) {
     const call = message.ToolCall;
-    return { ...message, ToolCall: call && { ...call, Arguments: call.Arguments + event.Text } };
+    const change = "Text" in event ? { Arguments: call?.Arguments + event.Text } : { Progress: event.Progress };
+    return { ...message, ToolCall: call && { ...call, ...change } };
   }
   const contents = [...message.Contents];
   const previous = contents[event.ContentIndex];

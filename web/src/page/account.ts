@@ -1,6 +1,8 @@
-import { html } from "lit";
+import { html, nothing } from "lit";
+import { until } from "lit/directives/until.js";
+import { Client, type Schema } from "../client/index.js";
 import { translations } from "../ui/i18n.js";
-import { preferences, setPreferences, tokenIn } from "../ui/preferences.js";
+import { preferences, setPreferences, signInError, tokenIn } from "../ui/preferences.js";
 
 const text = translations(
   {
@@ -14,6 +16,7 @@ const text = translations(
     howTo: "Open the link that Casement printed when it started, or make a token and paste it here:",
     token: "Token or sign-in link",
     signIn: "Sign in",
+    withToken: "Use a token",
   },
   {
     theme: "主题",
@@ -26,6 +29,7 @@ const text = translations(
     howTo: "请打开 Casement 启动时输出的链接，或生成一个令牌并粘贴到这里：",
     token: "令牌或登录链接",
     signIn: "登录",
+    withToken: "使用令牌",
   },
 );
 
@@ -46,23 +50,45 @@ function choice(name: "theme" | "lang", label: string, options: Record<string, s
   </div>`;
 }
 
+const methods: Promise<Partial<Schema<"SignInMethods">>> = fetch("/auth/methods")
+  .then((response) => response.json())
+  .catch(() => ({}));
+
+function signInWithProvider(): void {
+  location.assign(`/auth/login?${new URLSearchParams({ next: location.pathname + location.search })}`);
+}
+
 export function signInForm(lang: string) {
   const t = text(lang);
-  return html`
-      <form class="sign-in" slot="signed-out" @submit=${signIn}>
-        ${t.howTo}
-        <pre>casement token --user NAME</pre>
-        <div>
-          <input name="token" type="password" required autocomplete="off" aria-label=${t.token} placeholder=${t.token}>
-          <button class="button primary">${t.signIn}</button>
-        </div>
-      </form>`;
+  const withToken = html`
+    <form @submit=${signIn}>
+      ${t.howTo}
+      <pre>casement token --user NAME</pre>
+      <div>
+        <input name="token" type="password" required autocomplete="off" aria-label=${t.token} placeholder=${t.token}>
+        <button class="button primary">${t.signIn}</button>
+      </div>
+    </form>`;
+  const withProvider = html`
+    <button class="button primary" @click=${signInWithProvider}>${t.signIn}</button>
+    <details><summary class="muted">${t.withToken}</summary>${withToken}</details>`;
+  return html`<div class="sign-in" slot="signed-out">
+    ${signInError ? html`<p role="alert">${signInError}</p>` : nothing}
+    ${until(methods.then(({ OpenId }) => (OpenId ? withProvider : withToken)))}
+  </div>`;
 }
 
 export function preferenceRows(lang: string, onSignOut: () => void) {
   const t = text(lang);
+  const signOut = () => {
+    // The browser forgets the token even if the server cannot be told to refuse it.
+    Client.shared("", preferences.token)
+      .call("SignOut", {})
+      .catch(() => {});
+    onSignOut();
+  };
   return html`
       ${choice("theme", t.theme, { "": t.system, light: t.light, dark: t.dark })}
       ${choice("lang", t.lang, { "": t.system, en: "English", "zh-CN": "简体中文" })}
-      <div class="preference" slot="settings">${t.thisBrowser}<button class="button" @click=${onSignOut}>${t.signOut}</button></div>`;
+      <div class="preference" slot="settings">${t.thisBrowser}<button class="button" @click=${signOut}>${t.signOut}</button></div>`;
 }

@@ -36,4 +36,7 @@ function draw(): void {
 
 document.adoptedStyleSheets = [base.styleSheet as CSSStyleSheet];
 watchPreferences(draw);
-addEventListener("popstate", draw);
+addEventListener("popstate", () => {
+  if (!conversationInPath()) document.title = "Casement";
+  draw();
+});

@@ -1,5 +1,6 @@
 import { css, html, nothing, type PropertyValues } from "lit";
 import { property, state } from "lit/decorators.js";
+import { keyed } from "lit/directives/keyed.js";
 import type { CasementError, Client, Schema } from "../client/index.js";
 import { clipped } from "./clipped.js";
 import { define, StyledElement } from "./element.js";
@@ -10,6 +11,9 @@ import { indentJson, revealInvisible } from "./json.js";
 import { base } from "./styles.js";
 
 type Approval = Schema<"Approval">;
+type Prompt = Approval | Schema<"Input">;
+
+const idOf = (prompt: Prompt) => ("InputId" in prompt ? prompt.InputId : prompt.ApprovalId);
 
 /** How long a prompt must stand untouched before it can be approved. */
 export const ARMING_MS = 700;
@@ -25,6 +29,7 @@ export const approvalText = translations(
     unlabelled: "This tool does not say whether it changes data.",
     rule: "Your operator requires approval for this tool.",
     secondPerson: "Waiting for a second person to approve.",
+    asks: (plugin: string) => `${plugin} needs something from you`,
     more: (count: number) => `${count} more waiting`,
     approve: "Approve",
     always: "Always allow",
@@ -40,6 +45,7 @@ export const approvalText = translations(
     unlabelled: "此工具未说明是否会修改数据。",
     rule: "管理员要求此工具须经批准。",
     secondPerson: "正在等待另一位审批人批准。",
+    asks: (plugin) => `${plugin} 需要你的操作`,
     more: (count) => `另有 ${count} 项待处理`,
     approve: "批准",
     always: "始终允许",
@@ -48,8 +54,8 @@ export const approvalText = translations(
 );
 
 /**
- * Asks about a conversation's pending approvals, oldest first, and takes no room while there are none. Its owner must
- * follow the conversation. It never takes the focus, so a key meant for a View cannot answer it.
+ * Asks about a conversation's pending approvals and questions, oldest first, and takes no room while there are none.
+ * Its owner must follow the conversation. It never takes the focus, so a key meant for a View cannot answer it.
  */
 export class Approvals extends StyledElement {
   @property({ attribute: false }) client?: Client;
@@ -63,7 +69,7 @@ export class Approvals extends StyledElement {
   /** Lifts the prompt into the top layer, above a View that is fullscreen or floating. */
   @property({ attribute: false }) floating = false;
 
-  @state() private pending: Approval[] = [];
+  @state() private pending: Prompt[] = [];
   @state() private armed = false;
   @state() private error = "";
 
@@ -90,7 +96,7 @@ export class Approvals extends StyledElement {
       this.#seen.clear();
       this.#watch();
     }
-    const first = this.pending[0]?.ApprovalId;
+    const first = this.pending[0] && idOf(this.pending[0]);
     if (first !== this.#shown) {
       this.#shown = first;
       this.error = "";
@@ -115,26 +121,43 @@ export class Approvals extends StyledElement {
     this.#stopListening = this.client?.listen((event) => {
       if (event.Type === "approval.requested") this.#add(event.Approval);
       else if (event.Type === "approval.resolved") this.#remove(event.ApprovalId);
-      else if (event.Type === "connection" && event.State === "online" && this.pending.length) {
-        // Some may have been settled meanwhile. Subscribing again brings back the rest.
-        for (const { ApprovalId } of this.pending) this.#seen.delete(ApprovalId);
-        this.pending = [];
-      }
+      else if (event.Type === "input.requested") this.#add(event.Input);
+      else if (event.Type === "input.resolved") this.#remove(event.InputId);
+      else if (event.Type === "connection" && event.State === "online") this.#dropSettled().catch(() => {});
     });
   }
 
-  #add(approval: Approval): void {
-    const { ApprovalId, ConversationId, ThreadId, MessageId } = approval;
+  /** Nothing tells of those that were settled while the connection was down. */
+  async #dropSettled(): Promise<void> {
+    const { client, pending } = this;
+    if (!client || !pending.length) return;
+    const request = { ConversationId: this.conversationId };
+    const [{ ApprovalList }, { InputList }] = await Promise.all([
+      client.call("DescribeApprovalList", request),
+      client.call("DescribeInputList", request),
+    ]);
+    const open = [...ApprovalList, ...InputList].map(idOf);
+    for (const id of pending.map(idOf)) if (!open.includes(id)) this.#remove(id);
+  }
+
+  #add(prompt: Prompt): void {
+    const { ConversationId, ThreadId, MessageId } = prompt;
     const ours = this.threadId
       ? ThreadId === this.threadId || (MessageId && MessageId === this.messageId)
       : !(this.skipViews && ThreadId);
-    if (ConversationId !== this.conversationId || !ours || this.#seen.has(ApprovalId)) return;
-    this.#seen.add(ApprovalId);
-    if (raise(this, "casement-approval", { approval })) this.pending = [...this.pending, approval];
+    if (ConversationId !== this.conversationId || !ours || this.#seen.has(idOf(prompt))) return;
+    this.#seen.add(idOf(prompt));
+    const isQuestion = "InputId" in prompt;
+    const left = isQuestion
+      ? raise(this, "casement-input", { input: prompt })
+      : raise(this, "casement-approval", { approval: prompt });
+    if (!left) return;
+    if (isQuestion) import("../chat/question.js");
+    this.pending = [...this.pending, prompt];
   }
 
   #remove(id: string): void {
-    this.pending = this.pending.filter(({ ApprovalId }) => ApprovalId !== id);
+    this.pending = this.pending.filter((prompt) => idOf(prompt) !== id);
   }
 
   #disarm(): void {
@@ -163,31 +186,43 @@ export class Approvals extends StyledElement {
     }
   }
 
-  protected override render() {
-    const approval = this.pending[0];
-    if (!approval) return nothing;
+  #head(title: string, detail: unknown) {
+    const more = this.pending.length > 1 ? ` · ${approvalText(this.locale).more(this.pending.length - 1)}` : nothing;
+    return html`<div class="head" role="alert">
+      ${icon(SHIELD)}
+      <div><strong id="title">${revealInvisible(title)}</strong><div class="muted">${detail}${more}</div></div>
+    </div>`;
+  }
+
+  #approval(approval: Approval) {
     const t = approvalText(this.locale);
     const approve = (label: string, look: string, always?: boolean) =>
       html`<button class="button ${look}" ?disabled=${!this.armed} @click=${() => this.#decide(approval, "approve", always)}>${label}</button>`;
     return html`
-      <section role="alertdialog" aria-labelledby="title" aria-describedby="why" tabindex="-1"
-        popover=${this.floating ? "manual" : nothing} @pointerdown=${this.#onPointerDown}>
-        <div class="head" role="alert">
-          ${icon(SHIELD)}
-          <div>
-            <strong id="title">${t.title(revealInvisible(approval.Title))}</strong>
-            <div class="muted">${t[approval.Origin]} · <code>${approval.PluginId} / ${approval.ToolName}</code></div>
-          </div>
-        </div>
-        <p id="why">${t[approval.Reason]} ${approval.SecondPerson ? html`<strong>${t.secondPerson}</strong>` : nothing}</p>
-        ${clipped(approval.Arguments, indentJson, this.locale)}
-        ${this.error ? html`<p role="alert" class="error">${this.error}</p>` : nothing}
-        <footer>
-          <span class="muted">${this.pending.length > 1 ? t.more(this.pending.length - 1) : nothing}</span>
-          <button class="button" @click=${() => this.#decide(approval, "deny")}>${t.deny}</button>
-          ${approval.CanAlwaysAllow ? approve(t.always, "", true) : nothing}
-          ${approval.SecondPerson ? nothing : approve(t.approve, "primary")}
-        </footer>
+      ${this.#head(t.title(approval.Title), html`${t[approval.Origin]} · <code>${approval.PluginId} / ${approval.ToolName}</code>`)}
+      <p>${t[approval.Reason]} ${approval.SecondPerson ? html`<strong>${t.secondPerson}</strong>` : nothing}</p>
+      ${clipped(approval.Arguments, indentJson, this.locale)}
+      ${this.error ? html`<p role="alert" class="error">${this.error}</p>` : nothing}
+      <footer>
+        <button class="button" @click=${() => this.#decide(approval, "deny")}>${t.deny}</button>
+        ${approval.CanAlwaysAllow ? approve(t.always, "", true) : nothing}
+        ${approval.SecondPerson ? nothing : approve(t.approve, "primary")}
+      </footer>`;
+  }
+
+  #question(input: Schema<"Input">) {
+    return html`
+      ${this.#head(approvalText(this.locale).asks(input.PluginId), html`<code>${input.ToolName}</code>`)}
+      <casement-question .client=${this.client} .input=${input} .armed=${this.armed} .locale=${this.locale}></casement-question>`;
+  }
+
+  protected override render() {
+    const [prompt] = this.pending;
+    if (!prompt) return nothing;
+    return html`
+      <section role="alertdialog" aria-labelledby="title" tabindex="-1" popover=${this.floating ? "manual" : nothing}
+        @pointerdown=${this.#onPointerDown}>
+        ${keyed(idOf(prompt), "InputId" in prompt ? this.#question(prompt) : this.#approval(prompt))}
       </section>`;
   }
 
@@ -215,9 +250,9 @@ export class Approvals extends StyledElement {
       #title { font-size: 1.08em; }
       p { margin: 0; }
       pre { max-height: min(180px, 22vh); padding: 8px 12px; overflow: auto; border-radius: 8px; background: var(--surface); }
+      casement-question { max-height: 50vh; margin: -3px; padding: 3px; overflow: auto; }
       .error { color: var(--danger); }
       footer { display: flex; flex-wrap: wrap; align-items: center; justify-content: end; gap: 8px; }
-      footer span { margin-right: auto; }
       button { font-size: 1em; }
       button:disabled { pointer-events: none; }
     `,

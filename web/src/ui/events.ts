@@ -12,6 +12,8 @@ export interface CasementEventDetails {
   "casement-display-mode": { threadId: string; mode: "inline" | "fullscreen" | "pip" };
   /** A call waits for a decision. Cancel it to hide the prompt, and answer with `ResolveApproval` yourself. */
   "casement-approval": { approval: Schema<"Approval"> };
+  /** A call waits for an answer from the user. Cancel it to hide the prompt, and answer with `ResolveInput` yourself. */
+  "casement-input": { input: Schema<"Input"> };
   /** The chat shows another conversation (with an empty id, a new one), or has learned this one's title. */
   "casement-conversation": { conversationId: string; title: string };
   /** A View failed at a `stage`, or a call failed with a `code`. */

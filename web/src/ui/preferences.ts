@@ -17,6 +17,9 @@ function stored(): Partial<Preferences> {
 
 export const preferences: Preferences = { token: "", theme: "", lang: "", ...stored() };
 
+/** Why the last sign-in through the OpenID provider failed. */
+export let signInError = "";
+
 let changed = () => {};
 
 export function setPreferences(changes: Partial<Preferences>): void {
@@ -35,10 +38,12 @@ export const tokenIn = (text: string): string => (/[#&]token=([^&\s]+)/.exec(tex
 /** Signs in from `#token=`, which then leaves the address, and calls `render` now and after every change. */
 export function watchPreferences(render: () => void): void {
   const takeToken = () => {
-    const token = new URLSearchParams(location.hash.slice(1)).get("token");
-    if (!token) return;
+    const fragment = new URLSearchParams(location.hash.slice(1));
+    const token = fragment.get("token");
+    if (!token && !fragment.has("error")) return;
+    signInError = fragment.get("error") ?? "";
     history.replaceState(history.state, "", location.pathname + location.search);
-    setPreferences({ token });
+    setPreferences(token ? { token } : {});
   };
   takeToken();
   changed = () => {
