@@ -136,26 +136,38 @@ test("malformed messages harm nothing", async ({ page, show }) => {
   await expect(page.getByRole("button", { name: /problem/ })).toBeVisible();
 });
 
-test("a View that floods is stopped, one that spins is left alone, and the rest carry on", async ({
+const hostile = (act: string) => spec({ html: raw(`handlers["tool-result"] = () => { ${act} }; connect()`) });
+const echoes = async (page) =>
+  (await ask(page, "tools/call", { name: "echo", arguments: { a: 1 } })).result.structuredContent;
+
+for (const target of ["parent", "top"]) {
+  test(`a View that floods its ${target} is stopped, and the rest carry on`, async ({ page, stage, plugin }) => {
+    const message = `{ jsonrpc: "2.0", method: "notifications/message", params: { data: 1 } }`;
+    const flooder = plugin(
+      hostile(`setInterval(() => { for (let n = 0; n < 200; n++) ${target}.postMessage(${message}, "*") })`),
+    );
+    const { host, embed, tag } = await stage({ toml: flooder.toml("flooder") });
+    await embed(tag((await host.run("flooder", "show")).ThreadId) + tag((await host.run("app", "show")).ThreadId));
+    await expect(page.getByRole("status")).toContainText("too many messages");
+    await running(page);
+    expect(await echoes(page)).toEqual({ a: 1 });
+  });
+}
+
+test("a View that spins for ever holds up neither the page, nor another app, nor its own teardown", async ({
   page,
   stage,
   plugin,
 }) => {
-  const hostile = (act: string) => plugin(spec({ html: raw(`handlers["tool-result"] = () => { ${act} }; connect()`) }));
-  const flooder = hostile(`for (let n = 0; n < 100000; n++) log(n)`);
-  const spinner = hostile(
-    `log("spinning"); setTimeout(() => { for (const end = Date.now() + 60000; Date.now() < end; ); }, 50)`,
-  );
-  const { host, embed, tag, logs } = await stage({ toml: flooder.toml("flooder") + spinner.toml("spinner") });
-  const calls = await Promise.all(["flooder", "spinner", "app"].map((id) => host.run(id, "show")));
-  await embed(calls.map(({ ThreadId }) => tag(ThreadId)).join(""));
-  await expect(page.getByRole("status")).toContainText("too many messages");
+  const spinner = plugin(hostile(`log("spinning"); setTimeout(() => { for (;;); })`));
+  const { host, embed, tag, logs } = await stage({ toml: spinner.toml("spinner") });
+  await embed(tag((await host.run("spinner", "show")).ThreadId) + tag((await host.run("app", "show")).ThreadId));
   await expect.poll(logs).toContain("spinning");
-  expect((await logs()).length).toBeLessThan(50_000);
   await running(page);
-  expect((await ask(page, "tools/call", { name: "echo", arguments: { a: 1 } })).result.structuredContent).toEqual({
-    a: 1,
-  });
-  const spinning = page.locator("casement-view").nth(1);
-  await spinning.evaluate((element) => element.teardown());
+  expect(await echoes(page)).toEqual({ a: 1 });
+  await page
+    .locator("casement-view")
+    .first()
+    .evaluate((element) => element.teardown().then(() => element.remove()));
+  await expect(page.locator("iframe")).toHaveCount(1);
 });

@@ -9,7 +9,7 @@ import { preview } from "./journal.js";
 import { isObject, isString, type Json, parseObject } from "./json.js";
 import type { OfferedTools } from "./offered-tools.js";
 import { requests, stringIn } from "./requests.js";
-import { Rpc, RpcError } from "./rpc.js";
+import { MALFORMED, Rpc, RpcError } from "./rpc.js";
 import type { Session } from "./session.js";
 
 const PROTOCOL_VERSION = "2026-01-26";
@@ -32,7 +32,7 @@ export class Bridge {
     this.rpc = new Rpc((text) => session.post(text), session.journal, {
       request: (...request) => this.#onRequest(...request),
       notification: (...notification) => this.#onNotification(...notification),
-      malformed: () => session.notice(session.text.malformed),
+      malformed: () => session.notice(MALFORMED),
     });
     this.#stopListening = session.client.listen((event) => {
       const ours = event.Type === "plugin.changed" && event.PluginId === session.ids.PluginId;

@@ -92,13 +92,12 @@ class Prompt extends StyledElement {
 define("casement-view-prompt", Prompt);
 
 /** Asks one thing at a time. A question is never replaced, so what was read is what is agreed to. */
-function ask({ view, frame }: Session, gesture: boolean, title: string, yes: string, details: TemplateResult[]) {
+function ask({ view, frame }: Session, title: string, yes: string, details: TemplateResult[]) {
   if (!frame || view.promptBox.firstChild) return false;
   const prompt = document.createElement("casement-view-prompt") as Prompt;
   return new Promise<boolean>((answer) => {
     prompt.question = { title, details, yes, no: text(view.language).cancel, answer };
     view.promptBox.append(prompt);
-    if (gesture) prompt.updateComplete.then(() => prompt.scrollIntoView({ block: "nearest" }));
   }).finally(() => prompt.remove());
 }
 
@@ -125,7 +124,7 @@ export async function openLink(session: Session, params: Json, gesture: boolean)
     return { isError: true };
   }
   if (raise(view, "casement-link", { threadId, url: url.href, gesture })) {
-    if (!(await ask(session, gesture, t.link, t.open, [showUrl(url)]))) return { isError: true };
+    if (!(await ask(session, t.link, t.open, [showUrl(url)]))) return { isError: true };
     visit(session, url);
   }
   session.audit("link", url.href);
@@ -154,7 +153,7 @@ function save({ view }: Session, file: File): void {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-export async function download(session: Session, { contents }: Json, gesture: boolean) {
+export async function download(session: Session, { contents }: Json) {
   if (!Array.isArray(contents) || !contents.length || contents.length > MAX_FILES) {
     return invalid(`contents must be a list of 1 to ${MAX_FILES} items.`);
   }
@@ -162,7 +161,7 @@ export async function download(session: Session, { contents }: Json, gesture: bo
   const items = await Promise.all(contents.map((item) => resolve(session, item)));
   const show = (item: File | URL) =>
     item instanceof URL ? showUrl(item) : html`<div><b>${item.name}</b> · ${Math.ceil(item.size / 1000)} kB</div>`;
-  if (!(await ask(session, gesture, t.files, t.save, items.map(show)))) return { isError: true };
+  if (!(await ask(session, t.files, t.save, items.map(show)))) return { isError: true };
   for (const item of items) {
     if (item instanceof URL) visit(session, item);
     else save(session, item);

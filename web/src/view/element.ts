@@ -167,7 +167,7 @@ export class CasementView extends CasementElement implements Resident {
     const follow = (onEvent: (event: Schema<"Event">) => void) =>
       this.#whileMounted.push(client.follow(message.ConversationId, description.Seq, onEvent, () => {}));
     follow(async ({ Type }) => {
-      if (Type !== "approval.requested" || customElements.get("casement-approvals")) return;
+      if (!Type.endsWith(".requested") || customElements.get("casement-approvals")) return;
       await import("../ui/approvals.js");
       // Following again brings the pending approvals again, now that there is a prompt to hear of them.
       if (this.session === session) follow(() => {});

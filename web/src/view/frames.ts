@@ -9,6 +9,8 @@ const PATIENCE_MS = 4000;
 /** A frame's `load` can overtake a message that it posted earlier. */
 const LOAD_GRACE_MS = 700;
 
+const MAX_BYPASSING = 500;
+
 export interface ProxyFrame {
   element: HTMLIFrameElement;
   /** Undefined if the proxy could not be reached. */
@@ -64,6 +66,21 @@ export function openProxy(parent: Movable, way: Way, template: Template): ProxyF
   parent.moveBefore(frame.element, null);
   frame.holder.remove();
   return frame;
+}
+
+/** A View can post straight to the page, past its proxy's meter. Such messages are never read, but each one takes time. */
+export function onBypassFlood(frame: HTMLIFrameElement, stop: () => void): () => void {
+  const page = frame.ownerDocument.defaultView;
+  let count = 0;
+  let since = 0;
+  const onMessage = ({ source, timeStamp }: MessageEvent) => {
+    let sender = source as Window | null;
+    while (sender && sender !== frame.contentWindow) sender = sender.parent === sender ? null : sender.parent;
+    if (timeStamp - since > 5000) [count, since] = [0, timeStamp];
+    if (sender && ++count > MAX_BYPASSING) stop();
+  };
+  page?.addEventListener("message", onMessage);
+  return () => page?.removeEventListener("message", onMessage);
 }
 
 let latest: unknown;

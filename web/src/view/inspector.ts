@@ -98,6 +98,10 @@ class Inspector extends StyledElement {
     this.session.journal.onChange = undefined;
   }
 
+  protected override firstUpdated(): void {
+    this.scrollIntoView({ block: "nearest" });
+  }
+
   protected override updated(changed: PropertyValues): void {
     super.updated(changed);
     const { client, threadId, contextUpdates, description } = this.session;
@@ -194,10 +198,10 @@ class Inspector extends StyledElement {
     css`
       :host { display: block; flex: none; border-top: 1px solid var(--border); background: var(--surface); font-size: 0.87em; }
       nav { display: flex; flex-wrap: wrap; align-items: center; gap: 2px; padding: 6px 8px; }
-      nav button { padding: 4px 10px; border-radius: 6px; color: var(--muted); }
+      nav button { padding: 4px 7px; border-radius: 6px; color: var(--muted); }
       nav [aria-pressed="true"] { background: var(--hover); color: var(--text); }
       ol, ul { margin: 0; padding: 0; list-style: none; }
-      ol { display: flex; margin-left: auto; padding: 0 4px; font-size: 0.9em; }
+      ol { display: flex; flex-wrap: wrap; margin-left: auto; padding: 0 4px; font-size: 0.9em; }
       ol li + li::before { content: ">"; margin: 0 5px; color: var(--muted); font-weight: 400; }
       ol .current, ol .error { font-weight: 600; }
       ul { max-height: min(280px, 35vh); padding: 0 12px 6px; overflow: auto; overflow-wrap: anywhere; }

@@ -65,13 +65,13 @@ async function sendMessage(session: Session, { content }: Json, gesture: boolean
   const texts = blocks.flatMap((block) =>
     isObject(block) && block.type === "text" && isString(block.text) ? block.text : [],
   );
-  if (texts.length < blocks.length) session.notice(session.text.onlyText);
+  if (texts.length < blocks.length) session.notice("ui/message carries only text; other blocks were left out.");
   const text = texts.join("\n\n");
   if (!text.trim()) return { isError: true };
   const detail = { threadId: session.threadId, text, gesture: session.spend(gesture) };
   // The model must get the context that the View published just before its message.
   const untaken = await session.inOrder(() => raise(session.view, "casement-message", detail));
-  if (untaken) session.notice(session.text.noTaker);
+  if (untaken) session.notice("The page did not take the app's message.");
   return untaken ? { isError: true } : {};
 }
 
@@ -86,5 +86,5 @@ export const requests = new Map<string, Handler>([
   ["ui/update-model-context", updateContext],
   ["ui/message", sendMessage],
   ["ui/open-link", async (...request) => (await import("./consent.js")).openLink(...request)],
-  ["ui/download-file", async (...request) => (await import("./consent.js")).download(...request)],
+  ["ui/download-file", async (session, params) => (await import("./consent.js")).download(session, params)],
 ]);

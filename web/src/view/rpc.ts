@@ -3,6 +3,7 @@ import type { Journal } from "./journal.js";
 import { isObject, isString, type Json, parseObject } from "./json.js";
 
 const MAX_OPEN_REQUESTS = 256;
+export const MALFORMED = "The app sent a message that is not valid JSON-RPC.";
 
 export class RpcError extends Error {
   constructor(

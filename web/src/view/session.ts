@@ -6,9 +6,10 @@ import { Bridge } from "./bridge.js";
 import { followCall } from "./call.js";
 import { cleanResult } from "./clean.js";
 import type { CasementView } from "./element.js";
-import { openProxy, patienceFor, rememberUnreachable, waysOf } from "./frames.js";
+import { onBypassFlood, openProxy, patienceFor, rememberUnreachable, waysOf } from "./frames.js";
 import { Journal, type Problem, preview } from "./journal.js";
 import { type Json, parseObject } from "./json.js";
+import { MALFORMED } from "./rpc.js";
 
 export const STAGES = ["read", "proxy", "load", "handshake", "result", "running"] as const;
 export type Stage = (typeof STAGES)[number];
@@ -42,6 +43,7 @@ export class Session {
   #port?: MessagePort;
   #deadline?: number;
   #stopFollowing?: () => void;
+  #stopGuarding?: () => void;
   #ended = false;
   #writes: Promise<unknown> = Promise.resolve();
   #audited = new Map<string, Set<string>>();
@@ -102,6 +104,7 @@ export class Session {
     const port = await connecting;
     if (!port || this.frame !== element) return false;
     this.#port = port;
+    this.#stopGuarding = onBypassFlood(element, () => this.fail(this.text.flooded));
     this.post({ method: "theme", theme: this.view.scheme });
     this.post({ method: RESOURCE_READY, url: way.ViewUrl, allow: template.Allow });
     return new Promise((resolve) => {
@@ -147,7 +150,7 @@ export class Session {
       this.loaded = true;
       this.view.requestUpdate();
     } else if (signal === "lost" || signal === "flooded") this.fail(this.text[signal]);
-    else this.notice(this.text[signal]);
+    else this.notice(signal === "malformed" ? MALFORMED : "Messages were dropped because the app sent too many.");
   }
 
   #onCall(message: Schema<"Message">): void {
@@ -189,7 +192,9 @@ export class Session {
   }
 
   readResult(text: string): Json {
-    return cleanResult(parseObject(text) ?? {}, (type) => this.notice(this.text.leftOut(type)));
+    return cleanResult(parseObject(text) ?? {}, (type) =>
+      this.notice(`An unknown or malformed ${type} block was left out.`),
+    );
   }
 
   notice(message: string): void {
@@ -232,6 +237,7 @@ export class Session {
     clearTimeout(this.#deadline);
     this.bridge?.close();
     this.#port?.close();
+    this.#stopGuarding?.();
     this.frame?.remove();
     this.bridge = this.frame = this.#port = undefined;
   }

@@ -39,6 +39,7 @@ export const styles = css`
   .chip { display: flex; align-items: center; gap: 4px; min-width: 40px; max-width: 40%; height: 28px; padding: 0 6px; }
   .warn { color: var(--warning); }
   [aria-pressed="true"] { background: var(--hover); }
+  .prompt { position: sticky; top: 0; z-index: 1; }
   .frame { position: relative; height: var(--height); }
   [popover] .frame, [popover] .text { flex: 1; height: auto; min-height: 0; max-height: none; }
   iframe { position: absolute; width: 100%; height: 100%; border: 0; }

@@ -1,5 +1,6 @@
 import { translations } from "../ui/i18n.js";
 
+/** What everyone sees. Notes about the protocol, for authors, are in English like those from the backend. */
 export const text = translations(
   {
     app: "App",
@@ -23,11 +24,6 @@ export const text = translations(
     missing: (step: string, seconds: number) => `It did not send ${step} within ${seconds} s.`,
     lost: "It tried to go to another page.",
     flooded: "It sent too many messages and was stopped.",
-    throttled: "Messages were dropped because the app sent too many.",
-    malformed: "The app sent a message that is not valid JSON-RPC.",
-    leftOut: (type: string) => `A content block of type ${type} is unknown or malformed, and was left out.`,
-    onlyText: "ui/message carries only text blocks; others were left out.",
-    noTaker: "The page did not take the app's message.",
   },
   {
     app: "应用",
@@ -51,10 +47,5 @@ export const text = translations(
     missing: (step, seconds) => `应用未在 ${seconds} 秒内发送 ${step}。`,
     lost: "应用试图跳转到其他页面。",
     flooded: "应用发送的消息过多，已被停止。",
-    throttled: "应用发送的消息过多，部分已被丢弃。",
-    malformed: "应用发送了无效的 JSON-RPC 消息。",
-    leftOut: (type) => `类型为 ${type} 的内容块未知或格式有误，已被忽略。`,
-    onlyText: "ui/message 只支持文本块，其余已被忽略。",
-    noTaker: "页面未接收应用的消息。",
   },
 );
