@@ -129,6 +129,17 @@ test("a page that missed too much to catch up reads the conversation again", asy
   await expect(page.getByText('{"n":"live again"}')).toBeInViewport();
 });
 
+test("where WebSocket is blocked, a turn streams by polling", async ({ page, serve, model }) => {
+  const host = await serve({ model });
+  await model.script([{ text: "慢一点" }, { gate: "g" }, { text: "也能到。" }]);
+  await page.routeWebSocket(/conn/, (socket) => socket.close());
+  await host.open(page);
+  await say(page, "你好");
+  await expect(log(page).getByText("慢一点")).toBeVisible();
+  await model.release("g");
+  await expect(log(page).getByText("慢一点也能到。")).toBeVisible();
+});
+
 test("two tabs show one turn, whenever they join it, and its tool runs once", async ({
   page,
   context,

@@ -110,9 +110,10 @@ test("progress shows on the tool card, also after a reload, until the call is st
   plugin,
 }) => {
   const reply = { progress: [{ progress: 1, total: 4, message: "Reading" }], hang: true };
-  const host = await serve({ toml: plugin(app({ tool: { reply } })).toml("sample") });
+  const host = await serve({ model, toml: plugin({ tools: [{ name: "show", ...READ_ONLY, reply }] }).toml("sample") });
+  await model.script([call("sample__show")]);
   await host.open(page);
-  await button(page, "Sample").click();
+  await say(page, "read it");
   for (let visit = 0; visit < 2; visit++) {
     await expect(page.getByRole("progressbar")).toHaveJSProperty("position", 0.25);
     await expect(log(page).getByText("Reading")).toBeVisible();

@@ -34,14 +34,16 @@ export class Settings extends StyledElement {
 
   #plugin({ PluginId, Statistics, Health }: Schema<"PluginSummary">) {
     const { t } = this;
-    const facts = [t.pluginState[Health.State]];
-    if (Health.State === "ready") facts.push(t.toolCount(Statistics.ToolCount));
+    const waits = this.connections.some((connection) => connection.PluginId === PluginId && !connection.Connected);
+    const state = waits ? undefined : Health.State;
+    const facts = [state ? t.pluginState[state] : t.notConnected];
+    if (state === "ready") facts.push(t.toolCount(Statistics.ToolCount));
     if (Health.ProtocolVersion) facts.push(`MCP ${Health.ProtocolVersion}`);
     const stderr = html`<details ?open=${Health.State === "failed"}>
       <summary class="muted small">${t.stderr}</summary><pre tabindex="0">${Health.Stderr.join("\n")}</pre>
     </details>`;
     return html`<li>
-      <div class="line"><span class="dot ${Health.State}"></span><span class="ellipsis">${PluginId}</span><span class="muted small">${facts.join(" · ")}</span></div>
+      <div class="line"><span class="dot ${state}"></span><span class="ellipsis">${PluginId}</span><span class="muted small">${facts.join(" · ")}</span></div>
       ${Health.Error ? html`<p class="problem small">${Health.Error}</p>` : nothing}
       ${Health.Warnings.map((warning) => html`<p class="muted small">${warning}</p>`)}
       ${Health.Stderr.length ? stderr : nothing}

@@ -172,7 +172,7 @@ export const strings = translations(
     pluginState: { connecting: "连接中", ready: "就绪", failed: "失败" },
     toolCount: (count) => `${count} 个工具`,
     stderr: "最近的输出",
-    connections: "已连接的账号",
+    connections: "账号连接",
     connected: "已连接",
     notConnected: "未连接",
     remove: "移除",
