@@ -29,7 +29,7 @@ export const waysOf = ({ Frames }: Template) =>
 
 export const rememberUnreachable = (way: Way) => unreachable.add(originOf(way));
 
-export const patienceFor = (way: Way, template: Template) =>
+const patienceFor = (way: Way, template: Template) =>
   way === template.Frames.at(-1) ? template.HandshakeMs : PATIENCE_MS;
 
 function create(parent: Element | ShadowRoot, way: Way, template: Template): ProxyFrame {

@@ -6,7 +6,7 @@ import { Bridge } from "./bridge.js";
 import { followCall } from "./call.js";
 import { cleanResult } from "./clean.js";
 import type { CasementView } from "./element.js";
-import { onBypassFlood, openProxy, patienceFor, rememberUnreachable, waysOf } from "./frames.js";
+import { onBypassFlood, openProxy, rememberUnreachable, waysOf } from "./frames.js";
 import { Journal, type Problem, preview } from "./journal.js";
 import { type Json, parseObject } from "./json.js";
 import { MALFORMED } from "./rpc.js";
@@ -108,7 +108,7 @@ export class Session {
     this.post({ method: "theme", theme: this.view.scheme });
     this.post({ method: RESOURCE_READY, url: way.ViewUrl, allow: template.Allow });
     return new Promise((resolve) => {
-      this.#enter("load", patienceFor(way, template), () => resolve(false));
+      this.#enter("load", template.HandshakeMs, () => resolve(false));
       port.onmessage = ({ data }: MessageEvent<FromProxy>) => {
         if ("text" in data) {
           // The first message is the prelude's.
