@@ -20,6 +20,7 @@ const named = viewOrigin !== "null";
 const { port1: page, port2 } = new MessageChannel();
 
 let frame: HTMLIFrameElement | undefined;
+let opened: string | undefined;
 let warmed = false;
 let heard = false;
 let lostTimer: number | undefined;
@@ -47,6 +48,9 @@ function loaded() {
 }
 
 function open(url: string, allow: string) {
+  // A spare may have been given its View already.
+  if (url === opened) return;
+  opened = url;
   if (!frame || !warmed) return createFrame(url, allow, loaded);
   frame.onload = loaded;
   // Setting `src` would add an entry to the page's history.

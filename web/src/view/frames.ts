@@ -17,8 +17,17 @@ export interface ProxyFrame {
   port: Promise<MessagePort | undefined>;
 }
 
+interface Spare extends ProxyFrame {
+  key: string;
+  holder: HTMLElement;
+  /** The last `prepare` that it served. */
+  tool: { pluginId: string; toolName: string; template: Template; way: Way };
+  /** The View that it has been told to load, if any. */
+  viewUrl?: string;
+}
+
 const unreachable = new Set<string>();
-let spare: (ProxyFrame & { key: string; holder: Element }) | undefined;
+export let spare: Spare | undefined;
 
 const originOf = (way: Way) => new URL(way.ProxyUrl).origin;
 const keyOf = (way: Way, template: Template) => `${way.ProxyUrl} ${template.Allow}`;
@@ -57,7 +66,8 @@ type Movable = Element & { moveBefore?(node: Node, child: null): void };
 /** Puts a proxy frame into `parent`: the spare if it fits, and otherwise a new one. */
 export function openProxy(parent: Movable, way: Way, template: Template): ProxyFrame {
   const frame = spare;
-  const fits = frame?.key === keyOf(way, template) && frame.holder.isConnected;
+  const fits =
+    frame?.key === keyOf(way, template) && frame.holder.isConnected && (frame.viewUrl ?? way.ViewUrl) === way.ViewUrl;
   // Any other way of moving a frame reloads it.
   if (!fits || !parent.moveBefore || frame.holder.ownerDocument !== parent.ownerDocument) {
     return create(parent, way, template);
@@ -97,14 +107,19 @@ export async function prepare(client: Client, pluginId: string, toolName: string
   const way = template && waysOf(template)[0];
   if (latest !== reading || way?.Mode !== "named" || !template) return;
   const key = keyOf(way, template);
-  if (spare?.key === key && spare.holder.isConnected) return;
+  const tool = { pluginId, toolName, template, way };
+  if (spare?.key === key && spare.holder.isConnected) {
+    spare.tool = tool;
+    return;
+  }
   spare?.holder.remove();
   const holder = document.createElement("div");
   holder.style.cssText = "position:fixed;top:0;left:0;width:0;height:0;overflow:hidden";
   holder.inert = true;
   document.body.append(holder);
   // Frames in a shadow root are not listed in `top.frames`, where a View could find them.
-  spare = { ...create(holder.attachShadow({ mode: "open" }), way, template), key, holder };
+  spare = { ...create(holder.attachShadow({ mode: "open" }), way, template), key, holder, tool };
   const port = await spare.port;
-  if (spare?.holder === holder) port?.postMessage({ method: "warm", allow: template.Allow } satisfies ToProxy);
+  if (spare?.holder === holder && !spare.viewUrl)
+    port?.postMessage({ method: "warm", allow: template.Allow } satisfies ToProxy);
 }
