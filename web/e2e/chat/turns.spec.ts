@@ -132,7 +132,10 @@ test("a page that missed too much to catch up reads the conversation again", asy
 test("where WebSocket is blocked, a turn streams by polling", async ({ page, serve, model }) => {
   const host = await serve({ model });
   await model.script([{ text: "慢一点" }, { gate: "g" }, { text: "也能到。" }]);
-  await page.routeWebSocket(/conn/, (socket) => socket.close());
+  // The upgrade is refused, as by a proxy that does not pass it on.
+  await page.addInitScript(() => {
+    window.WebSocket = new Proxy(WebSocket, { construct: (Real) => new Real(`ws://${location.host}/refused`) });
+  });
   await host.open(page);
   await say(page, "你好");
   await expect(log(page).getByText("慢一点")).toBeVisible();

@@ -107,6 +107,7 @@ test("a View that stands alone shows its call's question outside its frame, and 
 test("progress shows on the tool card, also after a reload, until the call is stopped", async ({
   page,
   serve,
+  model,
   plugin,
 }) => {
   const reply = { progress: [{ progress: 1, total: 4, message: "Reading" }], hang: true };

@@ -130,7 +130,7 @@ export class SchemaForm extends StyledElement {
       <p dir="auto">${this.description}</p>
       ${this.#field(this.#form)}
       ${this.error ? errorNote(this.error) : nothing}
-      <footer><slot></slot><button class="button primary" ?disabled=${this.busy || this.disabled}>${this.action}</button></footer>
+      <div class="actions"><slot></slot><button class="button primary" ?disabled=${this.busy || this.disabled}>${this.action}</button></div>
     </form>`;
   }
 
@@ -151,7 +151,7 @@ export class SchemaForm extends StyledElement {
       .options, .options label { display: flex; align-items: center; gap: 6px; font-weight: 400; }
       .options { flex-wrap: wrap; column-gap: 16px; margin: 4px 0; }
       .checkbox p { grid-column: 2; }
-      footer { display: flex; justify-content: end; gap: 8px; }
+      .actions { display: flex; justify-content: end; gap: 8px; }
       .button { min-width: 90px; }
     `,
   ];

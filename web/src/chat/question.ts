@@ -39,10 +39,10 @@ export class Question extends StyledElement {
     };
     return html`
       <pre tabindex="0">${href}</pre>
-      <footer>
+      <div class="actions">
         ${this.#button(t.decline, "decline")}${this.#button(t.done, "accept")}
         <button class="button primary" ?disabled=${!this.armed} @click=${visit}>${t.openHost(host)}</button>
-      </footer>`;
+      </div>`;
   }
 
   #body(t: Strings) {
@@ -71,8 +71,8 @@ export class Question extends StyledElement {
       :host { display: grid; grid-template-columns: minmax(0, 1fr); gap: 10px; }
       p { white-space: pre-line; }
       pre { max-height: 120px; padding: 8px 12px; overflow: auto; border-radius: 8px; background: var(--surface); }
-      footer { display: flex; flex-wrap: wrap; justify-content: end; gap: 8px; }
-      footer .button { max-width: 100%; }
+      .actions { display: flex; flex-wrap: wrap; justify-content: end; gap: 8px; }
+      .actions .button { max-width: 100%; }
     `,
   ];
 }
