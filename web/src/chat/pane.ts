@@ -6,6 +6,7 @@ import { appOf, type CasementError, type Client, type ClientEvent, type Schema }
 import "../ui/approvals.js";
 import { define, StyledElement } from "../ui/element.js";
 import { type CasementEventMap, raise } from "../ui/events.js";
+import { headStart } from "../view/head-start.js";
 import { prepare } from "../view/index.js";
 import type { Catalog } from "./catalog.js";
 import "./composer.js";
@@ -178,7 +179,9 @@ export class Pane extends StyledElement {
 
   async #run(app: App, json: string): Promise<void> {
     this.problem = undefined;
-    await this.#current.run(app, json);
+    const running = this.#current.run(app, json);
+    headStart(this.client, app.PluginId, app.ToolName, running);
+    await running;
     this.#closeDialog();
     if (this.#current.transcript.first !== this.#current.transcript.last) this.messages?.toEnd();
   }
