@@ -3,22 +3,23 @@
 use std::{collections::HashSet, convert::Infallible, sync::Arc};
 
 use axum::{
+    body::Bytes,
     extract::{Request, State},
-    http::{StatusCode, header},
+    http::{HeaderMap, StatusCode, header},
     response::{
         IntoResponse, Response, Sse,
         sse::{self, KeepAlive},
     },
 };
-use casement_host::{Caller, Link, Result};
+use casement_host::{Link, Result};
 use casement_protocol::*;
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, future::BoxFuture, stream};
 use serde::{Deserialize, de::IgnoredAny};
 use tokio::sync::mpsc;
 
 use crate::{
     Server,
-    auth::{Who, check_named_user},
+    auth::{Session, Who, check_named_user},
     replies,
 };
 
@@ -35,6 +36,8 @@ pub(crate) struct Preamble {
 /// The events of some records, until all of those have completed.
 struct Following {
     link: Arc<Link>,
+    /// Resolves when the caller's token expires or is revoked.
+    lapse: BoxFuture<'static, Error>,
     events: mpsc::Receiver<Arc<Event>>,
     /// Every record's events pass while a resumed stream catches up.
     backlog: usize,
@@ -56,56 +59,75 @@ pub(crate) async fn handle(State(server): State<Arc<Server>>, request: Request) 
             .because("Send `Contents` to start a turn or `AfterSeq` to resume one, not both.");
         return refusal(ChatError::new(error, &request_id));
     }
-    let caller = if parts.headers.contains_key(header::AUTHORIZATION) {
-        server
-            .bearer(&parts.headers)
-            .await
-            .and_then(|session| check_named_user(&session.caller, &body).map(|()| session.caller))
-    } else {
-        let who: Who = match replies::parse(&body) {
-            Ok(who) => who,
-            Err(error) => return refusal(ChatError::new(error, &request_id)),
-        };
-        match (who.app_key(), server.credentials.iter().find(|c| who.app_key().is_some_and(|key| c.has_app_key(key)))) {
-            (_, Some(credential)) => {
-                credential.caller(&who).and_then(|caller| caller.user().map(drop).map(|()| caller.clone()))
-            }
-            (None, _) => Err(ErrorCode::InvalidAuthorization.because("Send a bearer token, or `AppKey` and `UserId`.")),
-            (Some(_), None) => {
-                let message = "No `[[credentials]]` entry has that `app_key`.".into();
-                return refusal(ChatError { code: ChatError::BAD_APP_KEY, message, request_id });
-            }
+    let session = match authenticate(&server, &parts.headers, &body).await {
+        Ok(Some(session)) => session,
+        Ok(None) => {
+            let message = "No `[[credentials]]` entry has that `app_key`.".into();
+            return refusal(ChatError { code: ChatError::BAD_APP_KEY, message, request_id });
         }
+        Err(error) => return refusal(ChatError::new(error, &request_id)),
     };
     let host = server.host.clone();
-    match host.detach(async move { begin(&server, &caller?, &body, after_seq.is_some()).await }).await {
+    match host.detach(begin(server, session, body, after_seq.is_some())).await {
         Ok(following) => respond(stream::unfold(following, Following::next)),
         Err(error) => refusal(ChatError::new(error, &request_id)),
     }
 }
 
-async fn begin(server: &Server, caller: &Caller, body: &[u8], resuming: bool) -> Result<Following> {
+/// `None` means an `AppKey` that is not ours, for which ADP has a code of its own.
+async fn authenticate(server: &Server, headers: &HeaderMap, body: &[u8]) -> Result<Option<Session>> {
+    if headers.contains_key(header::AUTHORIZATION) {
+        let session = server.bearer(headers).await?;
+        return check_named_user(&session.caller, body).map(|()| Some(session));
+    }
+    let who: Who = replies::parse(body)?;
+    let missing = || ErrorCode::InvalidAuthorization.because("Send a bearer token, or `AppKey` and `UserId`.");
+    let key = who.app_key().ok_or_else(missing)?;
+    let Some(credential) = server.credentials.iter().find(|credential| credential.has_app_key(key)) else {
+        return Ok(None);
+    };
+    let caller = credential.caller(&who)?;
+    caller.user()?;
+    Ok(Some(Session { caller, proof: None }))
+}
+
+async fn begin(
+    server: Arc<Server>,
+    Session { caller, proof }: Session,
+    body: Bytes,
+    resuming: bool,
+) -> Result<Following> {
     let (link, events) = Link::new();
     let records = match resuming {
-        true => server.host.resume(caller, &link, replies::parse(body)?).await?,
-        false => vec![server.host.start_turn(caller, &link, replies::parse(body)?).await?],
+        true => server.host.resume(&caller, &link, replies::parse(&body)?).await?,
+        false => vec![server.host.start_turn(&caller, &link, replies::parse(&body)?).await?],
     };
     let running: HashSet<_> = records.iter().map(|record| record.record_id.clone()).collect();
     let records = records.into_iter().filter_map(|record| record.related_record_id).chain(running.clone()).collect();
-    Ok(Following { backlog: if resuming { events.len() } else { 0 }, link, events, records, running })
+    let lapse = match proof {
+        Some(proof) => async move { server.keyring.lapse(&proof).await }.boxed(),
+        None => std::future::pending().boxed(),
+    };
+    Ok(Following { lapse, backlog: if resuming { events.len() } else { 0 }, link, events, records, running })
 }
 
 impl Following {
     async fn next(mut self) -> Option<(Arc<Event>, Self)> {
         while self.backlog > 0 || !self.running.is_empty() {
-            // Once the link is cut off, what was queued is still good; the stream ends where the gap begins.
-            let event = tokio::select! {
+            let received = tokio::select! {
                 biased;
-                event = self.events.recv() => event?,
+                why = &mut self.lapse => Err(why),
+                event = self.events.recv() => Ok(event?),
+                // What was queued before the link was cut off is still good, so the stream ends where the gap begins.
                 () = self.link.closed.cancelled() => {
-                    self.running.clear();
-                    let error = ErrorCode::RequestLimitExceeded.because("This stream fell too far behind. Resume it with `AfterSeq`.");
-                    return Some((Arc::new(EventBody::Error { error: ChatError::new(error, "") }.into()), self));
+                    Err(ErrorCode::RequestLimitExceeded.because("This stream fell too far behind. Resume it with `AfterSeq`."))
+                }
+            };
+            let event = match received {
+                Ok(event) => event,
+                Err(why) => {
+                    (self.backlog, self.running) = Default::default();
+                    return Some((Arc::new(EventBody::Error { error: ChatError::new(why, "") }.into()), self));
                 }
             };
             let wanted = self.backlog > 0 || event.record_id().is_none_or(|id| self.records.contains(id));

@@ -164,6 +164,12 @@ CREATE TABLE audit (
 CREATE INDEX audit_by_time ON audit (at);
 CREATE INDEX audit_by_actor ON audit (actor, seq);
 CREATE INDEX audit_by_correlation ON audit (correlation_id);
+CREATE INDEX audit_by_conversation ON audit (conversation_id, seq);
+CREATE INDEX audit_by_thread ON audit (thread_id, seq);
+-- These leave out the usual value, so an ordinary call pays nothing for them.
+CREATE INDEX audit_by_kind ON audit (kind, seq) WHERE kind <> 'call';
+CREATE INDEX audit_by_decision ON audit (decision, seq) WHERE decision <> 'allowed';
+CREATE INDEX audit_by_outcome ON audit (outcome, seq) WHERE outcome <> 'ok';
 
 -- One row, which seals the range of rows that the log must hold.
 CREATE TABLE audit_head (

@@ -8,12 +8,9 @@ use crate::config::{Config, Needs, Source};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Whose tokens to revoke
+    /// Whose tokens to revoke, as the audit log names them: the bare id in the default tenant, and tenant:id in any other
     #[arg(long, value_name = "ID")]
     user: String,
-    /// The user's tenant, if it is not the default one
-    #[arg(long, value_name = "NAME")]
-    tenant: Option<String>,
     #[command(flatten)]
     source: Source,
 }
@@ -28,9 +25,16 @@ pub struct RotateArgs {
 }
 
 pub async fn user(args: Args) -> anyhow::Result<()> {
-    let user = User::new(args.tenant.as_deref(), &args.user)?;
+    let config = args.source.load(Needs::Storage)?;
+    let named = User::from_key(&args.user);
+    let user = User::new(named.tenant(), named.id())?;
+    if let Some(tenant) = user.tenant().filter(|tenant| !config.has_tenant(tenant)) {
+        anyhow::bail!(
+            "no tenant {tenant:?} is configured. For an id with a colon in the default tenant, put a colon first."
+        );
+    }
     let what = format!("revoked the tokens of {}", user.key());
-    change(args.source.load(Needs::Storage)?, &what, async |keyring| keyring.revoke_user(&user).await).await?;
+    change(config, &what, async |keyring| keyring.revoke_user(&user).await).await?;
     println!(
         "Every token of {} is revoked. They can still sign in again, or be given a new one.",
         printable(user.key())

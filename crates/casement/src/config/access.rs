@@ -20,6 +20,12 @@ impl Config {
         Ok(Access { credentials: self.credentials()?, issuers: self.issuers()?, sign_in })
     }
 
+    pub fn has_tenant(&self, tenant: &str) -> bool {
+        let of_credentials =
+            self.file.credentials.iter().map(|table| table.tenant.as_ref().unwrap_or(&table.secret_id));
+        of_credentials.chain(self.file.issuers.iter().map(|table| &table.tenant)).any(|name| name.trim() == tenant)
+    }
+
     fn credentials(&self) -> anyhow::Result<Vec<Credential>> {
         let mut credentials: Vec<Credential> = vec![];
         for (index, table) in self.file.credentials.iter().enumerate() {
@@ -65,19 +71,19 @@ impl Config {
             if issuers.iter().any(|other| other.issuer == issuer) {
                 return Err(self.document.error(&key("issuer"), "another entry has the same one"));
             }
+            if table.groups_claim.is_some() && table.groups.is_empty() {
+                return Err(self
+                    .document
+                    .error(&key("groups_claim"), "also list in `groups` those that this issuer may grant"));
+            }
             let user_claim = table.user_claim.clone().unwrap_or_else(|| "sub".into());
             issuers.push(Issuer {
                 tenant: tenant.into(),
                 issuer: issuer.into(),
+                groups: table.groups.clone(),
                 audience: table.audience.trim().into(),
                 keys: KeySet::new(self.trusted_url(&key("jwks_url"), &table.jwks_url)?),
-                // A tenant's issuer cannot make anyone an admin or approver of the whole installation.
-                rules: ClaimRules {
-                    user_claim,
-                    groups_claim: table.groups_claim.clone(),
-                    admin_groups: vec![],
-                    approver_groups: vec![],
-                },
+                rules: ClaimRules { user_claim, groups_claim: table.groups_claim.clone() },
             });
         }
         Ok(issuers)
@@ -96,9 +102,9 @@ impl Config {
             rules: ClaimRules {
                 user_claim: table.user_claim.clone().unwrap_or_else(|| "sub".into()),
                 groups_claim: Some(table.groups_claim.clone().unwrap_or_else(|| "groups".into())),
-                admin_groups: table.admin_groups.clone(),
-                approver_groups: table.approver_groups.clone(),
             },
+            admin_groups: table.admin_groups.clone(),
+            approver_groups: table.approver_groups.clone(),
             allowed_groups: table.allowed_groups.clone(),
             lifetime: Duration::from_secs(3600 * table.session_hours.map_or(12, |hours| u64::from(hours.get()))),
         })

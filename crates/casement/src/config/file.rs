@@ -59,6 +59,8 @@ pub struct IssuerTable {
     pub jwks_url: String,
     pub user_claim: Option<String>,
     pub groups_claim: Option<String>,
+    #[serde(default)]
+    pub groups: Vec<String>,
 }
 
 #[derive(Deserialize)]

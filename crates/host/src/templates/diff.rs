@@ -42,7 +42,7 @@ pub(super) fn compare(old: &Version, new: &Version) -> TemplateDiff {
             if was == now || (origin == Origin::User && verdicts(Origin::Model)[1] != Verdict::Hidden) {
                 continue;
             }
-            let before = if before.is_some() { phrase(was) } else { "did not exist" };
+            let before = if before.is_some() { phrase(was) } else { "was not listed" };
             let line = format!("Called by {who}, the tool {name:?} {}; before, it {before}.", phrase_now(now));
             if now.strictness() < was.strictness() { widened.push(line) } else { changed.push(line) }
         }

@@ -99,16 +99,13 @@ impl<'a> Invocation<'a> {
         (self.admitted, self.message.status) = (true, Status::Processing);
         let view = if self.message.mcp_app().is_none() { self.open_view(&listed, thread_id) } else { None };
         let events = view.into_iter().chain([self.whole()]).collect();
-        // The audit row is what must come first. The message can be stored while the tool runs.
-        let sending = async {
-            let started = Instant::now();
-            (host.send(admitted, stop).await, started.elapsed())
-        };
-        let (saved, (ending, duration)) = tokio::join!(self.save(events), sending);
-        self.call().duration_ms = Some(duration.as_millis() as i64);
-        if let Err(error) = saved {
+        // The audit row is written, so the call goes on and gets its outcome even if its message cannot be stored.
+        if let Err(error) = self.save(events).await {
             tracing::warn!("a running tool call was not stored: {error}");
         }
+        let started = Instant::now();
+        let ending = host.send(admitted, stop).await;
+        self.call().duration_ms = Some(started.elapsed().as_millis() as i64);
         ending
     }
 

@@ -16,15 +16,15 @@ pub struct Issuer {
     pub issuer: String,
     pub audience: String,
     pub keys: KeySet,
+    /// Its users are in all of these or, with a groups claim, in those of them that the claim names.
+    pub groups: Vec<String>,
     pub rules: ClaimRules,
 }
 
-/// How a user and their roles are read from claims.
+/// How a user and their groups are read from claims.
 pub struct ClaimRules {
     pub user_claim: String,
     pub groups_claim: Option<String>,
-    pub admin_groups: Vec<String>,
-    pub approver_groups: Vec<String>,
 }
 
 impl ClaimRules {
@@ -56,10 +56,6 @@ fn claim<'a>(claims: &'a Value, name: &str) -> &'a Value {
     claims.get(name).unwrap_or_else(|| name.split('.').fold(claims, |value, step| &value[step]))
 }
 
-pub(super) fn in_any(groups: &[&str], wanted: &[String]) -> bool {
-    wanted.iter().any(|group| groups.contains(&group.as_str()))
-}
-
 pub(super) fn not_verified(error: identity::Error) -> Error {
     match error {
         identity::Error::Refused(why) => refused(format!("The token was refused: {why}.")),
@@ -71,16 +67,6 @@ pub(super) fn not_verified(error: identity::Error) -> Error {
 }
 
 impl Server {
-    /// Keeps only the groups that matter here, since a person can be in hundreds and a token must fit in a header.
-    pub(super) fn roles(&self, rules: &ClaimRules, claims: &Value) -> Roles {
-        let groups = rules.groups(claims);
-        Roles {
-            admin: in_any(&groups, &rules.admin_groups),
-            approver: in_any(&groups, &rules.approver_groups),
-            groups: groups.into_iter().filter(|group| self.host.knows_group(group)).map(String::from).collect(),
-        }
-    }
-
     pub(super) async fn read_foreign_token(&self, token: &str) -> Result<Proof> {
         // Unverified, and used only to choose whose keys must verify it.
         let stated: Value = jsonwebtoken::dangerous::insecure_decode_claims(token).unwrap_or_default();
@@ -88,12 +74,17 @@ impl Server {
         let issuer =
             issuer.ok_or_else(|| refused("The token is not from this Casement or one of its `[[issuers]]`."))?;
         let claims: Value = issuer.keys.verify(token, &issuer.issuer, &issuer.audience).await.map_err(not_verified)?;
-        let time = |name: &str| (claims[name].as_f64().unwrap_or(0.0) * 1000.0) as i64;
+        let time = |name: &str| {
+            let missing = || refused(format!("The token has no `{name}`, without which it could not be revoked."));
+            claims[name].as_f64().map(|seconds| (seconds * 1000.0) as i64).ok_or_else(missing)
+        };
+        let claimed = issuer.rules.groups(&claims);
+        let granted = |group: &&String| issuer.rules.groups_claim.is_none() || claimed.contains(&group.as_str());
         Ok(Proof {
             user: issuer.rules.user(&claims, Some(&issuer.tenant))?.key().into(),
-            roles: self.roles(&issuer.rules, &claims),
-            issued_at: time("iat"),
-            expires_at: time("exp"),
+            roles: Roles { groups: issuer.groups.iter().filter(granted).cloned().collect(), ..Roles::default() },
+            issued_at: time("iat")?,
+            expires_at: time("exp")?,
             token_id: token_id(token),
         })
     }

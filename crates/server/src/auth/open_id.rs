@@ -20,8 +20,8 @@ use tokio::sync::OnceCell;
 use url::{Url, form_urlencoded};
 
 use super::{
-    issuers::{ClaimRules, in_any, not_verified},
-    proof::refused,
+    issuers::{ClaimRules, not_verified},
+    proof::{Roles, refused},
 };
 use crate::{Server, replies};
 
@@ -31,6 +31,8 @@ pub struct SignIn {
     pub client_secret: Option<String>,
     pub scopes: Vec<String>,
     pub rules: ClaimRules,
+    pub admin_groups: Vec<String>,
+    pub approver_groups: Vec<String>,
     /// If set, nobody else may sign in.
     pub allowed_groups: Option<Vec<String>>,
     pub lifetime: Duration,
@@ -225,9 +227,13 @@ impl Server {
         };
         let claims =
             provider.claims(attempt, callback.code.as_deref().ok_or_else(denied)?, &self.redirect_uri()).await?;
-        let SignIn { rules, allowed_groups, lifetime, .. } = &provider.config;
-        let (user, roles) = (rules.user(&claims, None)?, self.roles(rules, &claims));
-        if !roles.admin && allowed_groups.as_ref().is_some_and(|allowed| !in_any(&rules.groups(&claims), allowed)) {
+        let SignIn { rules, admin_groups, approver_groups, allowed_groups, lifetime, .. } = &provider.config;
+        let (user, groups) = (rules.user(&claims, None)?, rules.groups(&claims));
+        let in_any = |wanted: &Vec<String>| wanted.iter().any(|group| groups.contains(&group.as_str()));
+        // Only the groups that matter here are kept, since a person can be in hundreds and a token must fit in a header.
+        let kept = groups.iter().filter(|group| self.host.knows_group(group)).map(|&group| group.into());
+        let roles = Roles { admin: in_any(admin_groups), approver: in_any(approver_groups), groups: kept.collect() };
+        if !roles.admin && !allowed_groups.as_ref().is_none_or(in_any) {
             audit_access(self.host.audit_log(), user.key(), "", "was refused sign-in: not in `allowed_groups`").await?;
             return Err(refused("Your account is in no group that may use this Casement."));
         }

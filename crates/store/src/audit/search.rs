@@ -9,6 +9,8 @@ use crate::{
     sql::{Bind, Cells, sql},
 };
 
+const USUAL: [(&str, &str); 3] = [("kind", "call"), ("decision", "allowed"), ("outcome", "ok")];
+
 /// Where a page starts, and which way it runs.
 #[derive(Clone, Copy)]
 pub enum Order {
@@ -47,8 +49,12 @@ impl AuditLog {
         ];
         let matches: Vec<_> = matches.into_iter().filter_map(|(column, value)| Some((column, value?))).collect();
         let mut text = String::from("SELECT * FROM audit WHERE seq > $1 AND seq < $2");
-        for ((column, _), place) in matches.iter().zip(4..) {
+        for ((column, value), place) in matches.iter().zip(4..) {
             let _ = write!(text, " AND {column} = ${place}");
+            // A partial index is used only if the statement repeats its condition.
+            if let Some((_, usual)) = USUAL.iter().find(|(name, usual)| name == column && usual != value) {
+                let _ = write!(text, " AND {column} <> '{usual}'");
+            }
         }
         let _ = write!(text, " ORDER BY seq {direction} LIMIT $3");
         let select = sql!(AssertSqlSafe(text), after, before, limit);
