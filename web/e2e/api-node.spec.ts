@@ -146,6 +146,13 @@ test("a turn outlives its token, and a new socket picks it up where it was", asy
   ]);
 });
 
+test("a stock client comes back by itself after a restart", async ({ host, connect }) => {
+  const { socket } = await connect(host.token(), { reconnection: true, reconnectionDelay: 50 });
+  const before = socket.id;
+  await host.restart();
+  await expect.poll(() => socket.connected && socket.id !== before).toBe(true);
+});
+
 test("a socket stops a turn, and hears why a request is refused", async ({ host, model, connect }) => {
   const [ada, bob] = [await connect(host.token("ada")), await connect(host.token("bob"))];
   await model.script([{ text: "Once" }, { gate: "never" }]);

@@ -147,17 +147,15 @@ const OLD_ROW: &str = "
     INSERT INTO audit (seq, at, kind, actor, origin, conversation_id, thread_id, plugin_id, tool_name, template_hash,
         correlation_id, decision, detail, arguments, seal)
     VALUES (1, 1600000000000, 'call', 'ada', 'view', '', '', 'app', 'echo', '', '', 'allowed', '', '{}',
-        '215c098c177f3c5c891c2dc24d903b6e');
-    UPDATE audit_head SET last_seq = 1, last_at = 1600000000000, seal = '8154ce3946d825f2088c1ff2068791ae'";
-const OLD_KEY: &str = "a-key-for-tests";
+        'c45522787772be727340c05a818166e4');
+    UPDATE audit_head SET last_seq = 1, last_at = 1600000000000, seal = '168c369cfef3332e186001f932042d45'";
+const OLD_KEY: &str = "a-key-for-tests-that-is-long-enough";
 
 #[tokio::test]
 async fn rows_are_kept_for_good_unless_a_retention_is_set() {
-    let mut app = TestApp::start().await;
-    app.server.stop().await;
-    app.folder.write("data/local.key", OLD_KEY);
+    let mut app = TestApp::with_toml(format!("encryption_key = '{OLD_KEY}'")).await;
     app.folder.sql(OLD_ROW).await;
-    app.start_again().await;
+    app.restart().await;
     app.chat().await.run("echo", json!({})).await;
     assert_eq!(app.folder.print(&["audit", "--verify"]).await, "Rows 1 to 2 are intact.\n");
 

@@ -129,11 +129,13 @@ async fn after_a_redeployment_new_calls_get_the_new_template_and_old_views_their
     let old = chat.open_view().await;
     app.plugin.set(with(plugin_spec(&[]), json!({"resources": [{"uri": TEMPLATE, "text": "<p>Second</p>"}]})));
     let new = chat.open_view().await;
-    assert_eq!(app.audit("template").await.len(), 2);
+    let audited = lines(&app.audit("template").await, "TemplateHash");
 
     app.plugin.stop().await;
     for (view, html) in [(old, "<p>First</p>"), (new, "<p>Second</p>")] {
         assert_eq!(view.read(TEMPLATE).await["Contents"][0]["Text"], html);
+        let described = view.act("DescribeView", json!({})).await;
+        assert_eq!(audited.iter().filter(|hash| described["Template"]["Hash"] == **hash).count(), 1);
         view.call("echo", json!({})).refused("FailedOperation", "app").await;
     }
 }

@@ -2,10 +2,13 @@
 #![cfg(unix)]
 
 mod access;
+mod accounts;
 mod approvals;
 mod audit;
 mod door;
+mod groups;
 mod history;
+mod questions;
 mod results;
 mod resuming;
 mod start_up;

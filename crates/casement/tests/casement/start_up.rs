@@ -48,6 +48,8 @@ async fn a_mistake_names_its_file_line_and_key_and_shows_no_secret() {
         ("[plugins.a]\nheaders = 'Bearer ${SECRET}'", "2: plugins.a.headers"),
         ("[plugins.a.tools.b]\napproval = 'never'", "2: plugins.a.tools.b.approval"),
         ("\n[plugins.tood]\napproval = 'deny'", "2: plugins.tood"),
+        ("encryption_key = '${SECRET}'", "1: encryption_key"),
+        ("[sign_in]\nissuer = 'http://id.example'\nclient_id = 'a'", "2: sign_in.issuer"),
         ("[[credentials]]\nsecret_id = 'a:b'\nsecret_key = '${SECRET}'", "2: credentials[0].secret_id"),
         (&"[[credentials]]\nsecret_id = 'a'\nsecret_key = '${SECRET}'\n".repeat(2), "5: credentials[1].secret_id"),
     ] {
@@ -77,6 +79,7 @@ async fn a_bad_command_line_says_what_to_give() {
         (&["token", "--user", " "], "user id"),
         (&["token", "--user", "ada", "--expires-in", "soon"], "12h"),
         (&["audit"], "no Casement data"),
+        (&["revoke", "--user", "acem:ada"], "no tenant \"acem\""),
         (&["audit", "--kind", "calls"], "`call`"),
         (&["templates", "list"], "no Casement data"),
     ] {

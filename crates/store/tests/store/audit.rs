@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use casement_protocol::*;
-use casement_store::{AuditEntry, AuditLog, Order, Store};
+use casement_store::{AuditEntry, AuditLog, Order};
 use futures::future::join_all;
 use serde_json::json;
 
@@ -59,7 +59,7 @@ async fn faults(log: &AuditLog) -> Vec<String> {
 }
 
 async fn two_writers_at_once_leave_no_gap_and_each_outcome_finds_its_row(db: Database) {
-    let logs = [log_of(&db, 0).await, AuditLog::open(&Store::open(&db.location).await.unwrap()).await.unwrap()];
+    let logs = [log_of(&db, 0).await, AuditLog::open(&db.reopen().await.unwrap()).await.unwrap()];
     join_all((0..150u64).zip(logs.iter().cycle()).map(|(number, log)| async move {
         let receipt = log.append(entry(&number.to_string())).await.unwrap();
         log.conclude(receipt, AuditOutcome::ToolError, Duration::from_millis(number));

@@ -1,7 +1,7 @@
 //! Single-use tokens, revocations, users' secrets and their grants.
 
 use casement_protocol::now_ms;
-use casement_store::{SecretName, Secrets};
+use casement_store::{Error, KeyChoice, SecretName, Secrets, Store};
 use futures::future::join_all;
 
 use crate::support::{AWKWARD, Database, next_millisecond, user};
@@ -11,7 +11,8 @@ on_both!(
     an_expired_socket_token_is_refused_and_swept,
     grants_belong_to_one_user_and_are_replaced_in_place,
     revoking_raises_the_version_discards_keys_and_sweeps_what_has_lapsed,
-    a_secret_opens_only_with_its_key_and_under_its_name,
+    a_secret_opens_only_under_its_name,
+    another_key_is_refused_unless_the_old_one_is_given_up,
 );
 
 async fn a_socket_token_is_spent_once_and_stored_only_as_a_hash(db: Database) {
@@ -60,15 +61,14 @@ async fn revoking_raises_the_version_discards_keys_and_sweeps_what_has_lapsed(db
     assert_eq!([key("discarded", "new").await, key("kept", "new").await], ["new", "old"]);
 }
 
-async fn a_secret_opens_only_with_its_key_and_under_its_name(db: Database) {
-    let secrets = Secrets::open(&db, None).unwrap();
+async fn a_secret_opens_only_under_its_name(db: Database) {
+    let secrets = Secrets::new(&db);
     let adas = SecretName { plugin_id: "todo", owner: "ada", kind: "tokens" };
     let (bobs, other_kind) = (SecretName { owner: "bob", ..adas }, SecretName { kind: "key", ..adas });
     for (name, secret) in [(adas, "old"), (adas, AWKWARD), (bobs, AWKWARD), (other_kind, "kept")] {
         secrets.put(name, secret.into()).await.unwrap();
     }
-    assert_eq!(Secrets::open(&db, None).unwrap().get(adas).await.unwrap().as_deref(), Some(AWKWARD));
-    assert_eq!(Secrets::open(&db, Some("another key")).unwrap().get(adas).await.unwrap(), None);
+    assert_eq!(Secrets::new(&db.reopen().await.unwrap()).get(adas).await.unwrap().as_deref(), Some(AWKWARD));
     let in_the_clear = format!("secrets WHERE sealed LIKE '%kept%' OR sealed LIKE '%{}%'", hex::encode("kept"));
     assert_eq!(db.count(&in_the_clear).await, 0);
 
@@ -76,4 +76,20 @@ async fn a_secret_opens_only_with_its_key_and_under_its_name(db: Database) {
     assert_eq!(secrets.get(SecretName { owner: "eve", ..adas }).await.unwrap(), None);
     secrets.delete(adas).await.unwrap();
     assert_eq!((secrets.get(adas).await.unwrap(), secrets.get(other_kind).await.unwrap()), (None, Some("kept".into())));
+}
+
+async fn another_key_is_refused_unless_the_old_one_is_given_up(db: Database) {
+    let name = SecretName { plugin_id: "todo", owner: "ada", kind: "tokens" };
+    Secrets::new(&db).put(name, "secret".into()).await.unwrap();
+    let read_with = async |key: &str, replaces_lost| {
+        let store = Store::open_with(&db.location, &KeyChoice { configured: Some(key.into()), replaces_lost }).await?;
+        Secrets::new(&store).get(name).await
+    };
+    let file = db.location.data_dir.join("local.key");
+    let key = std::fs::read_to_string(&file).unwrap();
+    std::fs::remove_file(&file).unwrap();
+    assert!(matches!(db.reopen().await, Err(Error::WrongKey { .. })) && !file.exists());
+    assert!(matches!(read_with("other", false).await, Err(Error::WrongKey { .. })));
+    assert_eq!(read_with(&key, false).await.unwrap().as_deref(), Some("secret"));
+    assert_eq!([read_with("other", true).await.unwrap(), read_with("other", false).await.unwrap()], [None, None]);
 }

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use casement_store::{Error, Store};
+use casement_store::Error;
 use futures::future::join_all;
 
 use crate::support::{Database, user};
@@ -22,7 +22,7 @@ async fn data_and_keys_are_there_when_it_is_opened_again(db: Database) {
     db.close().await;
     assert!(db.ping().await.is_err());
 
-    let again = Store::open(&db.location).await.unwrap();
+    let again = db.reopen().await.unwrap();
     assert_eq!(again.conversation(&id).await.unwrap().unwrap().owner, user("ada"));
     assert_eq!(again.signing_key("tokens").await.unwrap(), keys[0]);
     assert_ne!(again.signing_key("origins").await.unwrap(), keys[0]);
@@ -35,14 +35,14 @@ async fn a_database_from_a_newer_version_is_refused_and_left_alone(db: Database)
          SELECT 999, 'future', success, checksum, 0 FROM _sqlx_migrations WHERE version = 1",
     )
     .await;
-    let error = Store::open(&db.location).await.err().unwrap();
+    let error = db.reopen().await.err().unwrap();
     assert!(matches!(error, Error::Newer(999)) && error.to_string().contains("upgrade"), "{error}");
     assert_eq!(db.count("conversations").await, 1);
 }
 
 async fn only_one_server_holds_the_claim(db: Database) {
     let claim = db.claim().await.unwrap();
-    let other = Store::open(&db.location).await.unwrap();
+    let other = db.reopen().await.unwrap();
     assert!(matches!(other.claim().await, Err(Error::InUse)));
     drop(claim);
     // PostgreSQL lets go once it notices that the connection has closed.

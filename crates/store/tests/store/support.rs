@@ -30,6 +30,11 @@ impl Database {
         Self { store: Store::open(&location).await.unwrap(), location, _folder: folder }
     }
 
+    /// Opens the same data as another process would.
+    pub async fn reopen(&self) -> casement_store::Result<Store> {
+        Store::open(&self.location).await
+    }
+
     /// A connection that goes round the store, as someone with access to the database has.
     pub async fn connect(&self) -> AnyConnection {
         let file = || format!("sqlite://{}", self.location.data_dir.join("casement.db").display());

@@ -7,7 +7,7 @@ use crate::support::{AWKWARD, Database, call_message, next_millisecond, user};
 on_both!(
     a_sighting_tells_new_unchanged_and_returned_apart,
     a_version_seen_by_many_at_once_is_stored_once,
-    approved_versions_are_listed_by_when_they_were_approved,
+    versions_are_listed_by_their_last_decision_and_then_by_age,
     a_view_keeps_its_first_template_and_follows_its_status,
 );
 
@@ -47,20 +47,18 @@ async fn a_version_seen_by_many_at_once_is_stored_once(db: Database) {
     assert_eq!(changes, [Sighting::New]);
 }
 
-async fn approved_versions_are_listed_by_when_they_were_approved(db: Database) {
-    for hash in ["a", "b", "c"] {
+async fn versions_are_listed_by_their_last_decision_and_then_by_age(db: Database) {
+    for hash in ["a", "b", "c", "d", "e"] {
         db.sight_template(&version(hash)).await.unwrap();
     }
-    assert!(!db.has_decided_template("todo").await.unwrap());
     use TemplateStatus::*;
     for (hash, status) in [("b", Approved), ("a", Approved), ("c", Approved), ("c", RolledBack)] {
         next_millisecond().await;
         db.decide_template(hash, status, &user("ada")).await.unwrap();
     }
-    assert_eq!(hashes(db.approved_templates("todo").await), ["a", "b"]);
+    assert_eq!(hashes(db.plugin_templates("todo").await), ["c", "a", "b", "d", "e"]);
     assert_eq!(db.template("c").await.unwrap().unwrap().decided_by.as_deref(), Some("ada"));
-    assert!(db.has_decided_template("todo").await.unwrap() && !db.has_decided_template("other").await.unwrap());
-    assert!(hashes(db.approved_templates("other").await).is_empty());
+    assert!(hashes(db.plugin_templates("other").await).is_empty());
 }
 
 async fn a_view_keeps_its_first_template_and_follows_its_status(db: Database) {

@@ -50,11 +50,21 @@ pub struct Setup {
     pub model: &'static str,
     /// For [`plugin_spec`].
     pub tools: Vec<Value>,
+    /// Members that replace those of the plugin's spec.
+    pub spec: Value,
 }
 
 impl Default for Setup {
     fn default() -> Self {
-        Self { toml: "".into(), plugin_toml: "", model_toml: "", provider: "openai", model: "test", tools: vec![] }
+        Self {
+            toml: "".into(),
+            plugin_toml: "",
+            model_toml: "",
+            provider: "openai",
+            model: "test",
+            tools: vec![],
+            spec: json!({}),
+        }
     }
 }
 
@@ -69,8 +79,8 @@ pub struct TestApp {
 
 impl Setup {
     pub async fn start(self) -> TestApp {
-        let Self { toml, plugin_toml, model_toml, provider, model: name, tools } = self;
-        let (model, plugin) = (ScriptedModel::start().await, Fixture::http(plugin_spec(&tools)).await);
+        let Self { toml, plugin_toml, model_toml, provider, model: name, tools, spec } = self;
+        let (model, plugin) = (ScriptedModel::start().await, Fixture::http(with(plugin_spec(&tools), spec)).await);
         let folder = Folder::with_config(format!(
             "{toml}\n[model]\nprovider = '{provider}'\nname = '{name}'\nbase_url = '{}'\n{model_toml}\n\
              [plugins.app]\nurl = '{}'\n{plugin_toml}",
@@ -100,7 +110,9 @@ impl TestApp {
     /// Casement waits only a few seconds for a plugin, which a busy machine may not manage.
     pub async fn plugin_ready(&self, id: &str) {
         let describe = async || self.admin().call("DescribePlugin", json!({"PluginId": id})).await;
-        eventually(async || (describe().await["Plugin"]["Health"]["State"] == "ready").then_some(())).await
+        let is_ready = async || describe().await["Plugin"]["Health"]["State"] == "ready";
+        let wants_account = async || !self.admin().connections().await.is_empty();
+        eventually(async || (is_ready().await || wants_account().await).then_some(())).await
     }
 
     /// Puts a tool with this description in the place of the one of its name, and waits until Casement has seen it.

@@ -117,6 +117,21 @@ impl User {
         eventually(async || self.approvals().await.into_iter().next()).await
     }
 
+    /// The oldest question that a call is asking this user, once there is one.
+    pub async fn next_input(&self) -> Value {
+        eventually(async || self.call("DescribeInputList", json!({})).await["InputList"].get(0).cloned()).await
+    }
+
+    /// A line for each plugin that wants this user's account: `app oauth false`.
+    pub async fn connections(&self) -> Vec<String> {
+        lines(list(&self.call("DescribeConnectionList", json!({})).await["ConnectionList"]), "PluginId Kind Connected")
+    }
+
+    /// The names of the tools that this user's model may see.
+    pub async fn tools(&self) -> Vec<String> {
+        lines(list(&self.call("DescribeToolList", json!({})).await["ToolList"]), "ToolName")
+    }
+
     /// `decision` is `approve`, `deny` or `always`.
     pub fn decide(&self, approval: &Value, decision: &str) -> Action {
         let (always, decision) = (decision == "always", decision.replace("always", "approve"));
