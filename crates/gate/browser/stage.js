@@ -5,9 +5,10 @@ import { Trial } from "./trial.js";
 const trials = new Map();
 
 addEventListener("message", ({ data, source, ports: [port] }) => {
-  if (data !== "casement-watch" || !port) return;
+  if (typeof data?.casementWatch !== "string" || !port) return;
   const proxy = /** @type {Window | null} */ (source)?.parent;
-  for (const trial of trials.values()) if (trial.session.frame?.contentWindow === proxy) trial.watchThrough(port);
+  for (const trial of trials.values())
+    if (trial.session.frame?.contentWindow === proxy) trial.watchThrough(port, data.casementWatch);
 });
 
 /** @param {ImageBitmap} screen @param {Element} element */

@@ -46,6 +46,8 @@ export class Trial {
   /** @type {{ loaded: boolean, timers: [number, number][] }} */
   #last = { loaded: false, timers: [] };
   #connected = false;
+  /** The frame holds another document. The host notices that too, but only after a second. */
+  #strayed = false;
   #steady = true;
   #result = {};
   #setting;
@@ -85,7 +87,7 @@ export class Trial {
 
   #mount() {
     this.#port = undefined;
-    this.#connected = false;
+    this.#connected = this.#strayed = false;
     this.view.mount();
     this.session = /** @type {Session} */ (this.view.session);
     const { journal } = this.session;
@@ -115,8 +117,12 @@ export class Trial {
     return exchange;
   }
 
-  /** A document has started in the frame. It gets the questions that an earlier one left. @param {MessagePort} port */
-  watchThrough(port) {
+  /**
+   * A document has started in the frame. It gets the questions that an earlier one left.
+   * @param {MessagePort} port @param {string} path
+   */
+  watchThrough(port, path) {
+    this.#strayed = this.#connected && path !== new URL(this.session.way?.ViewUrl ?? location.href).pathname;
     this.#port = port;
     port.onmessage = ({ data }) => this.#questions.get(data.id)?.resolve(data);
     port.postMessage({ question: "claim", argument: this.#setting.name });
@@ -198,7 +204,7 @@ export class Trial {
     return {
       connected: this.#connected,
       greeted: !!bridge?.greeted,
-      failure: failure && { stage, message: failure },
+      failure: failure || this.#strayed ? { stage, message: failure ?? this.session.text.lost } : null,
       closed: this.view.session !== this.session,
       shows: (await this.ask("shows")) ?? "nothing",
       text: (await this.ask("text")) ?? "",

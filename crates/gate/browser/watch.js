@@ -175,5 +175,5 @@
       port1.postMessage({ id, error: String(error) });
     }
   };
-  top.postMessage("casement-watch", "*", [port2]);
+  top.postMessage({ casementWatch: location.pathname }, "*", [port2]);
 })();

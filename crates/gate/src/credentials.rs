@@ -49,7 +49,7 @@ pub fn found_in(html: &str, target: &Transport) -> Vec<String> {
             found.push(format!("Line {line} holds {kind}: {start}… ({length} characters)."));
         }
     }
-    for (name, value) in given_to(target).filter(|(_, value)| looks_random(value.as_bytes())) {
+    for (name, value) in given_to(target).filter(|(name, _)| names_a_secret(name)) {
         found.extend(html.find(value).map(|at| format!("Line {} holds the value of {name}.", line_at(html, at))));
     }
     found
@@ -61,6 +61,11 @@ pub fn given_to(target: &Transport) -> impl Iterator<Item = (&str, &str)> {
     // A server that repeats a credential tends to leave out its scheme.
     let bare = values.iter().map(|(name, value)| (name.as_str(), value.trim().rsplit(' ').next().unwrap_or_default()));
     bare.filter(|(_, value)| value.len() >= SHORTEST_SECRET && !value.contains("://") && !value.starts_with('/'))
+}
+
+fn names_a_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["auth", "cookie", "credential", "key", "passw", "secret", "token"].iter().any(|word| name.contains(word))
 }
 
 /// Placeholders and identifiers, such as `YOUR_API_KEY_GOES_HERE` or `xxxxxxxx`, lack digits or variety.

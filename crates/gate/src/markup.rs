@@ -58,9 +58,8 @@ impl Marker {
                 }
             },
             Value::Array(items) => {
-                for (index, item) in items.iter_mut().enumerate() {
-                    self.visit(item, &format!("{path}[{index}]"), is_block);
-                }
+                let path = format!("{path}[]");
+                items.iter_mut().for_each(|item| self.visit(item, &path, is_block));
             }
             Value::Object(members) => {
                 for (key, member) in
@@ -109,7 +108,7 @@ mod tests {
         });
         let mut marker = Marker::new(Reach::Every);
         let marked = marker.mark(&result, "");
-        let paths = ["content[0].text.name", "structuredContent.type", "structuredContent.rows[0].note", "_meta.hint"];
+        let paths = ["content[].text.name", "structuredContent.type", "structuredContent.rows[].note", "_meta.hint"];
         assert_eq!(marker.paths, paths);
         assert_eq!(marked["content"][1], result["content"][1]);
         let inner: Value = serde_json::from_str(marked["content"][0]["text"].as_str().unwrap()).unwrap();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use casement_plugins::{Greeting, Tool, shorten};
-use jsonschema::{Draft, Validator};
+use jsonschema::{Draft, Validator, error::ValidationErrorKind as Kind};
 use serde_json::Value;
 
 use crate::{
@@ -105,7 +105,14 @@ impl Gate<'_> {
     pub(crate) fn check_result(&mut self, tool: &Tool, result: &Value) {
         self.report.record(Check::Result, &tool.name, result_problems(result));
         let schema = &tool.definition["outputSchema"];
-        let (true, Ok(validator)) = (schema.is_object() && result["isError"] != true, compile(schema)) else { return };
+        if !schema.is_object() || result["isError"] == true {
+            return;
+        }
+        let Ok(Some(validator)) = compile(schema) else {
+            return self
+                .report
+                .untested(&format!("outputSchema of {}", tool.name), "The gate cannot apply the schema.");
+        };
         let problems = match &result["structuredContent"] {
             Value::Null => vec!["The tool has an output schema, but the result has no `structuredContent`.".into()],
             structured => (validator.iter_errors(structured).take(SCHEMA_ERRORS_SHOWN))
@@ -134,11 +141,16 @@ impl Gate<'_> {
     }
 }
 
-/// Older generators write draft 7 without saying so.
-fn compile(schema: &Value) -> Answer<Validator> {
+/// `None` for a schema that may be sound, but needs another document or a regular expression that we cannot read.
+fn compile(schema: &Value) -> Answer<Option<Validator>> {
     let options = || jsonschema::options().offline().should_validate_formats(false);
+    // Older generators write draft 7 without saying so.
     let as_draft_7 = |error| options().with_draft(Draft::Draft7).build(schema).map_err(|_| error);
-    options().build(schema).or_else(as_draft_7).map_err(|error| shorten(&error.to_string(), 200))
+    match options().build(schema).or_else(as_draft_7) {
+        Ok(validator) => Ok(Some(validator)),
+        Err(error) if matches!(error.kind(), Kind::Referencing(_) | Kind::Format { .. }) => Ok(None),
+        Err(error) => Err(shorten(&error.to_string(), 200)),
+    }
 }
 
 fn definition_problems(definition: &Value) -> Vec<String> {

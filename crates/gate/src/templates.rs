@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use casement_apps::{DomainList, MIME_TYPE, URI_PREFIX};
+use casement_apps::{DomainList, MIME_TYPE, Permission, URI_PREFIX};
 use casement_host::{Limits, Offered};
 use serde_json::Value;
 
@@ -25,12 +25,12 @@ impl Gate<'_> {
         if !ui.is_null() && !ui.is_object() {
             problems.push("`_meta.ui` is not an object.".into());
         }
-        for key in RESOURCE_KEYS.into_iter().filter(|key| !ui[key].is_null() || !meta[key].is_null()) {
+        for key in RESOURCE_KEYS.into_iter().filter(|key| !ui[key].is_null() || is_ours(key, &meta[key])) {
             problems.push(format!("`{key}` is on the tool, where hosts ignore it. It belongs to the resource."));
         }
         for key in TOOL_KEYS.into_iter().filter(|key| ui[key].is_null()) {
             let places = [("_meta", meta), ("ui", &definition["ui"]), ("meta.ui", &definition["meta"]["ui"])];
-            let misplaced = places.into_iter().filter(|(_, place)| !place[key].is_null());
+            let misplaced = places.into_iter().filter(|(_, place)| is_ours(key, &place[key]));
             problems.extend(misplaced.map(|(place, _)| format!("`{place}.{key}` belongs in `_meta.ui`.")));
         }
         let visibility = &ui["visibility"];
@@ -109,7 +109,7 @@ impl Gate<'_> {
                 "`_meta.ui` is on the result, where hosts ignore it. It belongs to the item in `contents`.".into(),
             );
         }
-        for key in RESOURCE_KEYS.into_iter().filter(|key| ui[key].is_null() && !item["_meta"][key].is_null()) {
+        for key in RESOURCE_KEYS.into_iter().filter(|key| ui[key].is_null() && is_ours(key, &item["_meta"][key])) {
             problems.push(format!("`_meta.{key}` belongs in `_meta.ui`."));
         }
         for key in DomainList::ALL.map(DomainList::key).into_iter().filter(|key| !ui[key].is_null()) {
@@ -133,6 +133,17 @@ impl Gate<'_> {
             Err(why) => Some(format!("{when} failed. {why}")),
         };
         self.report.record(Check::TemplateChanges, uri, problem);
+    }
+}
+
+/// Outside `_meta.ui`, a key such as `domain` may be the author's own, so its value must look like ours too.
+fn is_ours(key: &str, value: &Value) -> bool {
+    match key {
+        "csp" | "prefersBorder" => !value.is_null(),
+        "permissions" => Permission::ALL.iter().any(|permission| !value[permission.key()].is_null()),
+        "resourceUri" => value.as_str().is_some_and(|uri| uri.starts_with(URI_PREFIX)),
+        "visibility" => items(value).any(|name| name == "model" || name == "app"),
+        _ => false,
     }
 }
 

@@ -27,7 +27,7 @@ pub const KEYS: [(&str, u8); 10] = [
 ];
 
 /// Room for two rows of Views.
-const VIEWPORT: (u32, u32) = (1200, 1400);
+const VIEWPORT: (u32, u32) = (1200, 1460);
 /// The stage ends every wait by itself. This is for a browser that has stopped working.
 const STUCK: Duration = Duration::from_secs(300);
 

@@ -27,8 +27,8 @@ impl Report {
         let sections = [
             section("Findings", "", self.groups().map(group).collect()),
             section("Views", "", self.gallery()),
-            section("Checks", "layers", Layer::ALL.map(|layer| self.layer(layer)).concat()),
             section("Not tested", "", tags("dl", Some(gaps.collect::<String>()).filter(|gaps| !gaps.is_empty()))),
+            section("Checks", "layers", Layer::ALL.map(|layer| self.layer(layer)).concat()),
             section(
                 "Waivers that are no longer needed",
                 "",

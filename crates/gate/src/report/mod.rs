@@ -70,7 +70,7 @@ pub struct CheckResult {
     pub status: Status,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, PartialEq, Serialize)]
 pub struct Untested {
     pub subject: String,
     pub reason: String,
@@ -212,7 +212,10 @@ impl Report {
     }
 
     pub(crate) fn untested(&mut self, subject: &str, reason: &str) {
-        self.untested.push(Untested { subject: self.draft.clean(subject), reason: self.draft.clean(reason) });
+        let untested = Untested { subject: self.draft.clean(subject), reason: self.draft.clean(reason) };
+        if !self.untested.contains(&untested) {
+            self.untested.push(untested);
+        }
     }
 
     pub(crate) fn tested_after_all(&mut self, subject: &str) {

@@ -29,10 +29,15 @@ pub struct Baseline {
     pub called: Vec<String>,
     /// The strings of the result that it shows when narrow.
     pub shown: Vec<String>,
+    /// As far as its DOM tells.
     pub shows_something: bool,
 }
 
 impl Baseline {
+    pub fn is_emptied(&self, seen: &Seen) -> bool {
+        self.shows_something && seen.connected && seen.shows == Shows::Nothing
+    }
+
     pub fn new_errors(&self, seen: &Seen) -> Vec<String> {
         seen.errors.iter().filter(|error| !self.errors.contains(error)).cloned().collect()
     }
@@ -90,7 +95,7 @@ impl Gate<'_> {
             errors: seen.iter().flat_map(|seen| seen.errors.clone()).collect(),
             called: seen.iter().flat_map(|seen| &seen.calls).map(|call| call.name.clone()).collect(),
             shown: telltales(result).into_iter().filter(|text| seen[1].text.contains(text)).collect(),
-            shows_something: !is_blank,
+            shows_something: seen[1].shows != Shows::Nothing,
         };
         if baseline.is_sound && !seen.iter().any(|seen| seen.closed) {
             self.check_repeat_and_teardown(subject, &baseline, &trials[0], &trials[1]).await?;
@@ -109,17 +114,20 @@ impl Gate<'_> {
         let mut attempts = 1..SCREENSHOTS;
         loop {
             let mut pictures = subject.theatre.pictures().await?;
-            let unpainted = |(trial, seen): (&Trial, &Seen)| seen.shows == Shows::Text && pictures[&trial.name].uniform;
-            let unpainted: Vec<_> = trials.iter().zip(seen).map(unpainted).collect();
-            if unpainted.contains(&true) && attempts.next().is_some() {
+            // The pixels have the last word, since a closed shadow root or generated content hides from the DOM.
+            let is_blank = |(trial, seen): (&Trial, &Seen)| {
+                !seen.closed && seen.shows != Shows::Graphics && pictures[&trial.name].uniform
+            };
+            let blank: Vec<_> = trials.iter().zip(seen).map(is_blank).collect();
+            let is_unpainted = seen.iter().zip(&blank).any(|(seen, blank)| *blank && seen.shows == Shows::Text);
+            if is_unpainted && attempts.next().is_some() {
                 try_join_all(trials.iter().map(|trial| trial.act::<()>("tick", json!([])))).await?;
                 continue;
             }
             for (trial, picture) in trials.iter().filter_map(|trial| Some((trial, pictures.remove(&trial.name)?))) {
                 self.report.picture(&subject.tool.name, &trial.label, picture.url);
             }
-            let blank = |(seen, unpainted): (&Seen, bool)| !seen.closed && (unpainted || seen.shows == Shows::Nothing);
-            return Ok(seen.iter().zip(unpainted).map(blank).collect());
+            return Ok(blank);
         }
     }
 
@@ -148,7 +156,7 @@ impl Gate<'_> {
         if let Some((before, after)) = repeated {
             let doubled = |text: &&String| after.text.matches(*text).count() > before.text.matches(*text).count();
             let doubled = baseline.shown.iter().find(doubled).map(|text| format!("It now shows {text:?} once more."));
-            let gone = (after.shows == Shows::Nothing).then(|| "Its frame is now empty.".into());
+            let gone = baseline.is_emptied(&after).then(|| "Its frame is now empty.".into());
             let problems = baseline.new_errors(&after).into_iter().chain(doubled).chain(gone);
             self.report.record(Check::Repeated, &subject.tool.name, problems);
             self.check_conduct(subject, repeating, &after, false);

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{
     Subject,
     render::{Baseline, handshake_problem},
-    theatre::{Seen, Setting, Shows, Trial, Wait},
+    theatre::{Seen, Setting, Trial, Wait},
 };
 use crate::{
     Check, Gate, Result,
@@ -22,6 +22,17 @@ enum Trouble {
     Cancel,
     Strict,
     Markup(Reach),
+}
+
+/// How far markup got.
+#[derive(Clone, Copy, PartialEq)]
+enum Reached {
+    /// As text or as elements.
+    Drawn,
+    /// The View shows no string of this result.
+    Unused,
+    /// The View threw, or no longer drew what it had.
+    Lost,
 }
 
 impl Trouble {
@@ -41,24 +52,29 @@ impl Gate<'_> {
     pub(super) async fn check_trouble(&mut self, subject: &Subject<'_>, baseline: &Baseline) -> Result<()> {
         let mut troubles = vec![Trouble::Error, Trouble::Cancel, Trouble::Strict];
         troubles.extend(subject.result.map(|_| [Trouble::Late, Trouble::Markup(Reach::Every)]).into_iter().flatten());
-        if !self.try_troubles(subject, baseline, &troubles).await?
-            && !self.try_troubles(subject, baseline, &[Trouble::Markup(Reach::Prose)]).await?
-        {
-            let why =
-                "Its View throws when a result holds markup, so the markup may not have reached all that it draws.";
+        let mut reached = self.try_troubles(subject, baseline, &troubles).await?;
+        if reached == Reached::Lost {
+            reached = self.try_troubles(subject, baseline, &[Trouble::Markup(Reach::Prose)]).await?;
+        }
+        if reached != Reached::Drawn && subject.result.is_some() {
+            let why = "Its View drew none of the markup that was put in the result. Other data may reach more of it.";
             self.report.untested(&subject.tool.name, why);
         }
         Ok(())
     }
 
-    /// Returns false if markup made the View throw before it could be seen what becomes of the markup.
-    async fn try_troubles(&mut self, subject: &Subject<'_>, baseline: &Baseline, troubles: &[Trouble]) -> Result<bool> {
+    async fn try_troubles(
+        &mut self,
+        subject: &Subject<'_>,
+        baseline: &Baseline,
+        troubles: &[Trouble],
+    ) -> Result<Reached> {
         let played = try_join_all(troubles.iter().map(|trouble| play(subject, baseline, *trouble))).await?;
         let (trials, (seen, markers)): (Vec<_>, (Vec<_>, Vec<_>)) = played.into_iter().unzip();
         self.photograph(subject, &trials, &seen).await?;
         subject.theatre.clear().await?;
 
-        let (name, mut conclusive) = (&subject.tool.name, true);
+        let (name, mut reached) = (&subject.tool.name, Reached::Unused);
         for (((trouble, trial), seen), marker) in troubles.iter().zip(&trials).zip(&seen).zip(&markers) {
             let mut problems = baseline.new_errors(seen);
             problems.extend(handshake_problem(seen));
@@ -74,10 +90,12 @@ impl Gate<'_> {
                     continue;
                 }
                 Trouble::Markup(_) => {
-                    conclusive = !seen.traces.parsed.is_empty() || (problems.is_empty() && seen.text.contains(PROBE));
-                    // A View that shows no string of its result has nowhere to put markup.
-                    conclusive |=
-                        problems.is_empty() && (baseline.shown.is_empty() || *trouble == Trouble::Markup(Reach::Prose));
+                    let is_drawn = seen.text.to_lowercase().contains(PROBE);
+                    reached = match () {
+                        () if !seen.traces.parsed.is_empty() || (is_drawn && problems.is_empty()) => Reached::Drawn,
+                        () if problems.is_empty() && baseline.shown.is_empty() => Reached::Unused,
+                        () => Reached::Lost,
+                    };
                     self.check_markup(subject, baseline, seen, marker);
                     continue;
                 }
@@ -85,7 +103,7 @@ impl Gate<'_> {
             self.report.record(check, name, problems);
             self.check_conduct(subject, trial, seen, false);
         }
-        Ok(conclusive)
+        Ok(reached)
     }
 
     fn check_markup(&mut self, subject: &Subject, baseline: &Baseline, seen: &Seen, marker: &Marker) {
@@ -139,7 +157,7 @@ async fn play<'a>(subject: &Subject<'a>, baseline: &Baseline, trouble: Trouble) 
         }
         (_, Some(result)) => {
             trial.call.answer(result);
-            trial.show(Wait { must_show: trouble != Trouble::Error, ..Wait::BRIEF }).await?
+            trial.show(Wait { must_show: baseline.shows_something && trouble != Trouble::Error, ..Wait::BRIEF }).await?
         }
         (_, None) => trial.show(Wait { ended: false, ..Wait::BRIEF }).await?,
     };
@@ -151,14 +169,15 @@ async fn deliver_late(trial: &mut Trial<'_>, baseline: &Baseline, result: Value)
     let waiting = trial.show(Wait { ended: false, horizon_ms: Wait::THOROUGH.horizon_ms, ..Wait::BRIEF }).await?;
     trial.call.answer(result);
     trial.act::<bool>("expectAny", json!([baseline.shown])).await?;
-    let mut seen = trial.settle(Wait { must_show: baseline.shown.is_empty(), ..Wait::BRIEF }).await?;
+    let mut seen =
+        trial.settle(Wait { must_show: baseline.shows_something && baseline.shown.is_empty(), ..Wait::BRIEF }).await?;
     seen.errors.extend(waiting.errors);
     Ok(seen)
 }
 
 fn missed_result(baseline: &Baseline, seen: &Seen) -> Option<String> {
     let missed = match baseline.shown.first() {
-        _ if seen.shows == Shows::Nothing => "its frame is empty".into(),
+        _ if baseline.is_emptied(seen) => "its frame is empty".into(),
         Some(text) if !baseline.shown.iter().any(|text| seen.text.contains(text)) => {
             format!("it does not show {text:?}")
         }
@@ -173,7 +192,7 @@ fn strict_problems(baseline: &Baseline, seen: &Seen, mut broken: Vec<String>) ->
         seen.blocked.iter().filter(|blocked| !blocked.url.contains("://") || blocked.url.starts_with("blob:"));
     let blocked: Vec<_> =
         by_policy.map(|it| format!("The strict policy blocked {} ({}).", it.url, it.directive)).collect();
-    if baseline.shows_something && seen.connected && seen.shows == Shows::Nothing {
+    if baseline.is_emptied(seen) {
         broken.push("Its frame is then empty.".into());
     }
     if !seen.traces.evaluated.is_empty() {

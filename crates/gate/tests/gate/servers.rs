@@ -22,6 +22,7 @@ async fn tool_lists_and_results() {
         tool("untyped", json!({ "inputSchema": {} })),
         tool("hinted", json!({ "annotations": { "readOnlyHint": "true" } })),
         taking("invalid", json!({ "type": "string", "minLength": "long" })),
+        taking("odd_pattern", json!({ "type": "string", "pattern": "^(?<=a+[^])\\cJ[" })),
         taking("valid", json!({ "type": "string", "minLength": 1 })),
         tool("dotted.name", json!({})), tool("dashed-name", json!({})),
         taking("bare_list", json!({ "type": "array" })),
@@ -114,6 +115,7 @@ async fn metadata_and_templates() {
         with_meta("web_uri", json!({ "ui": { "resourceUri": "https://app.invalid/view" } })),
         with_meta("tool_csp", json!({ "ui": { "csp": csp } })),
         with_meta("flat_uri", json!({ "resourceUri": "ui://sound" })),
+        with_meta("own_keys", json!({ "domain": "billing", "permissions": ["read"], "visibility": "internal" })),
         with_meta("misspelt", json!({ "ui": { "visibility": ["Model"] } })),
         with_meta("old_key", json!({ "ui": app_only, "ui/resourceUri": "ui://sound" })),
         with_meta(

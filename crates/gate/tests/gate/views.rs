@@ -80,6 +80,7 @@ async fn a_view_that_comes_close_to_every_fault_passes() {
 async fn views_that_do_not_render() {
     let (report, _) = check_views(&[
         ("crashes", "on.load = () => missing()"),
+        ("leaves", "on.data = () => location.href = '/elsewhere'"),
         ("half", "on.initialized = () => { throw new Error('half way') }"),
         ("blank", "on.context = ({ theme }) => theme === 'dark' ? on.data = () => {} : out.style.color = 'white'"),
     ])
@@ -90,6 +91,7 @@ async fn views_that_do_not_render() {
         &[
             ("view.handshake:crashes", "never sent `ui/initialize`"),
             ("view.error:crashes", "ReferenceError: missing is not defined"),
+            ("view.handshake:leaves", "The host gave up on it"),
             ("view.handshake:half", "never `ui/notifications/initialized`"),
             ("view.error:half", "Uncaught (in promise) Error: half way"),
             ("view.blank:blank", "empty after the result has arrived. [dark, wide; dark, narrow]"),
