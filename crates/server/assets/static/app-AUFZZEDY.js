@@ -1,1 +1,0 @@
-import{w as a}from"./chunk-4ADGGWIJ.js";export{a as ChatApp};

@@ -1,1 +1,0 @@
-import{w as a}from"./chunk-KFEAEP4S.js";export{a as ChatApp};

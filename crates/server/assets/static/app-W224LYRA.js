@@ -1,0 +1,1 @@
+import{B as a}from"./chunk-DHU533LZ.js";export{a as ChatApp};

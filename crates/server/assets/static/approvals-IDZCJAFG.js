@@ -1,1 +1,0 @@
-import{n as a}from"./chunk-4ADGGWIJ.js";export{a as Approvals};

@@ -1,0 +1,2 @@
+var a=/[\p{Bidi_Control}\u200b\u2060\ufeff\u{e0000}-\u{e007f}]/gu,u=i=>i.replace(/./gs,e=>`\\u${e.charCodeAt(0).toString(16).padStart(4,"0")}`),c=i=>i.replace(a,u);function f(i){let e=0,n=()=>`
+${"  ".repeat(Math.max(0,Math.min(e,20)))}`,t=!1,s=i.replace(/\\.|[{[]\s*[}\]]|["{}[\],:]|[ \t\r\n]+/g,r=>(r==='"'&&(t=!t),t?r:((r==="{"||r==="[")&&e++,(r==="}"||r==="]")&&e--,r==="{"||r==="["||r===","?r+n():r==="}"||r==="]"?n()+r:r===":"?": ":r.replace(/\s/g,""))));return c(s)}export{c as a,f as b};

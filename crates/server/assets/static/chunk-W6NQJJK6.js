@@ -1,2 +1,0 @@
-var a=/[\p{Bidi_Control}\u200b\u2060\ufeff\u{e0000}-\u{e007f}]/gu,s=e=>e.replace(/./gs,i=>`\\u${i.charCodeAt(0).toString(16).padStart(4,"0")}`);function f(e){let i=0,n=()=>`
-${"  ".repeat(Math.max(0,Math.min(i,20)))}`,t=!1;return e.replace(/\\.|[{[]\s*[}\]]|["{}[\],:]|[ \t\r\n]+/g,r=>(r==='"'&&(t=!t),t?r:((r==="{"||r==="[")&&i++,(r==="}"||r==="]")&&i--,r==="{"||r==="["||r===","?r+n():r==="}"||r==="]"?n()+r:r===":"?": ":r.replace(/\s/g,"")))).replace(a,s)}export{f as a};

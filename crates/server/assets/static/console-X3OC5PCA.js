@@ -1,0 +1,1 @@
+import"./chunk-MZMEUJO3.js";

@@ -1,1 +1,0 @@
-import"./chunk-KFEAEP4S.js";

@@ -1,0 +1,1 @@
+import"./chunk-DHU533LZ.js";
