@@ -103,6 +103,10 @@ impl Host {
         ended.unwrap_or_else(|_| Err(ErrorCode::InternalError.because("Casement failed; its log has the cause.")))
     }
 
+    pub fn is_closing(&self) -> bool {
+        self.closing.is_cancelled()
+    }
+
     pub fn limits(&self) -> &Limits {
         &self.config.limits
     }

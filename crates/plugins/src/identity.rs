@@ -34,7 +34,8 @@ pub struct Identity {
 }
 
 /// All optional: OAuth starts by itself when a server answers 401.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct OAuth {
     /// A client that was registered by hand.
     pub client_id: Option<String>,

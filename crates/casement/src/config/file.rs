@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf};
 
 use casement_apps::{Permission, Source};
 use casement_host::{ApprovalRule, AuditConfig, Limits, TemplateMode};
+use casement_plugins::OAuth;
 use serde::Deserialize;
 
 #[derive(Default, Deserialize)]
@@ -90,7 +91,7 @@ pub struct PluginTable {
     pub headers: BTreeMap<String, String>,
     pub processes: Option<usize>,
     pub assertion: bool,
-    pub oauth: OAuthTable,
+    pub oauth: OAuth,
     pub approval: ApprovalRule,
     pub templates: TemplateMode,
     pub lock: Option<PathBuf>,
@@ -107,15 +108,4 @@ pub struct PluginTable {
 #[serde(deny_unknown_fields)]
 pub struct ToolTable {
     pub approval: ApprovalRule,
-}
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct OAuthTable {
-    pub client_id: Option<String>,
-    pub client_secret: Option<String>,
-    pub issuer: Option<String>,
-    pub scopes: Vec<String>,
-    pub client_credentials: bool,
-    pub private_addresses: bool,
 }

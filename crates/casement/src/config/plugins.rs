@@ -3,13 +3,10 @@
 use std::{path::Path, sync::Arc};
 
 use casement_host::{Lock, PluginPolicy, Policies, TemplateMode, ViewOrigin};
-use casement_plugins::{Identity, OAuth, PluginSpec, Transport};
+use casement_plugins::{Identity, PluginSpec, Transport};
 use casement_server::is_view_label;
 
-use super::{
-    Config,
-    file::{OAuthTable, PluginTable},
-};
+use super::{Config, file::PluginTable};
 
 impl Config {
     fn plugin_error(&self, id: &str, key: &str, message: impl std::fmt::Display) -> anyhow::Error {
@@ -29,9 +26,7 @@ impl Config {
     /// How a plugin from any source tells its users apart. It is checked against the plugin here.
     pub fn identity(&self, spec: &PluginSpec) -> anyhow::Result<Identity> {
         let Some(table) = self.file.plugins.get(&spec.id) else { return Ok(Identity::default()) };
-        let OAuthTable { client_id, client_secret, issuer, scopes, client_credentials, private_addresses } =
-            table.oauth.clone();
-        let oauth = OAuth { client_id, client_secret, issuer, scopes, client_credentials, private_addresses };
+        let oauth = table.oauth.clone();
         let identity = Identity { processes: table.processes, assertion_in_meta: table.assertion, oauth };
         spec.validate_with(&identity)
             .map_err(|error| self.plugin_error(&spec.id, error.key().unwrap_or_default(), error))?;

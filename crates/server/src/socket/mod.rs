@@ -128,7 +128,10 @@ async fn start(socket: SocketRef) {
         link.closed.cancel();
     };
     tokio::join!(context.server.host.attend(context.caller(), link), delivering);
-    let _ = socket.disconnect();
+    // A client that is told to go stays away. One whose connection just drops comes back after a restart.
+    if !context.server.host.is_closing() {
+        let _ = socket.disconnect();
+    }
 }
 
 async fn forward(socket: &SocketRef, events: &mut mpsc::Receiver<Arc<Event>>) {
