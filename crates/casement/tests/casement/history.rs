@@ -129,13 +129,14 @@ async fn after_a_redeployment_new_calls_get_the_new_template_and_old_views_their
     let old = chat.open_view().await;
     app.plugin.set(with(plugin_spec(&[]), json!({"resources": [{"uri": TEMPLATE, "text": "<p>Second</p>"}]})));
     let new = chat.open_view().await;
-    let audited = lines(&app.audit("template").await, "TemplateHash");
+    let mut changes = app.audit("template").await;
+    changes.retain(|row| text(&row["Detail"]).contains("a new version"));
 
     app.plugin.stop().await;
     for (view, html) in [(old, "<p>First</p>"), (new, "<p>Second</p>")] {
         assert_eq!(view.read(TEMPLATE).await["Contents"][0]["Text"], html);
         let described = view.act("DescribeView", json!({})).await;
-        assert_eq!(audited.iter().filter(|hash| described["Template"]["Hash"] == **hash).count(), 1);
+        assert_eq!(changes.iter().filter(|row| row["TemplateHash"] == described["Template"]["Hash"]).count(), 1);
         view.call("echo", json!({})).refused("FailedOperation", "app").await;
     }
 }
