@@ -178,6 +178,7 @@ test("tall Views that come back neither move the page nor take the focus", async
 });
 
 test("of 500 Views only a few have frames, and one that was used goes last", async ({ page, stage }) => {
+  test.slow();
   const script = `
     handlers["tool-input"] = ({ arguments: { n } }) => {
       handlers["ui/resource-teardown"] = () => (log(n), {});
@@ -202,7 +203,7 @@ test("of 500 Views only a few have frames, and one that was used goes last", asy
     await running(page, index);
   }
   await expect.poll(logs).toContain(1);
-  await expect.poll(() => page.locator("casement-view iframe").count()).toBeLessThanOrEqual(12);
+  await expect.poll(() => page.locator("casement-view iframe").count()).toBeLessThanOrEqual(16);
   expect(await logs()).not.toContain(0);
   await expect(view(page, 0).getByRole("textbox")).toHaveValue("Kept");
   expect(await frameHeight(page, 1)).toBe(400);

@@ -79,7 +79,7 @@ export class CasementView extends CasementElement implements Resident {
       return "idle";
     if (!session) return "absent";
     if (this.display.mode !== "inline" || this.matches(":focus-within")) return "pinned";
-    return session.loaded ? "resident" : "starting";
+    return this.height.reported ? "resident" : "starting";
   }
 
   get #maxHeight() {

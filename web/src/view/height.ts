@@ -27,7 +27,7 @@ export function rememberHeight(threadId: string, height: number): void {
  * that gains equal rows. Overshooting by a pixel tells them apart: only the first takes that pixel over.
  */
 export class Height {
-  private reported = 0;
+  reported = 0;
   private difference = 0;
   private beforeRun = 0;
   private state: "following" | "probing" | "mirroring" = "following";

@@ -1,13 +1,15 @@
 /** Decides which Views have frames: those near the viewport, and a bounded number of others. */
 
-const MAX_RESIDENT = 12;
+const MAX_FAR = 6;
 const MAX_STARTING = 3;
-/** Views that only fly past during a scroll are not started. */
-const DWELL_MS = 120;
+/** While Views leave more often than this, the person is scrolling past, and only one that lingers is started. */
+const CALM_MS = 200;
+const LINGER_MS = 1500;
+const REVIEW_MS = 60;
 const MARGIN = "50% 0px";
 
 export interface Resident extends Element {
-  /** `starting` lasts until the handshake. `pinned` is in use. `idle` needs no frame, having failed or been closed. */
+  /** `starting` lasts until it gives its height, which may push others away. `pinned` is in use. `idle` needs no frame, having failed or been closed. */
   readonly residence: "absent" | "starting" | "resident" | "pinned" | "idle";
   /** Whether the person has clicked or typed in it. */
   readonly used: boolean;
@@ -42,7 +44,7 @@ function distance(view: Element): number {
 }
 
 export function reviewSoon(): void {
-  timer ??= setTimeout(review, DWELL_MS / 2);
+  timer ??= setTimeout(review, REVIEW_MS);
 }
 
 function review(): void {
@@ -50,17 +52,15 @@ function review(): void {
   timer = undefined;
   const now = performance.now();
   const waiting = [...near].filter(([view]) => view.residence === "absent");
-  // A View that takes long over its handshake does not hold up the others.
+  // A View that is slow to give its height does not hold up the others.
   const starting = [...mounted].filter(([view, since]) => view.residence === "starting" && now - since < 1000);
-  const due = waiting.filter(([, since]) => now - Math.min(since, lastLeft) > DWELL_MS).map(([view]) => view);
+  const due = waiting.filter(([, since]) => now - lastLeft > CALM_MS || now - since > LINGER_MS).map(([view]) => view);
   const room = Math.max(0, MAX_STARTING - starting.length);
   for (const view of due.sort((a, b) => distance(a) - distance(b)).slice(0, room)) view.mount();
   if (waiting.length) reviewSoon();
 
-  const residents = [...mounted.keys()].filter((view) => view.residence !== "idle");
-  const far = residents.filter((view) => !near.has(view) && view.residence !== "pinned");
-  const excess = Math.max(0, residents.length - MAX_RESIDENT);
-  for (const view of far.sort((a, b) => +a.used - +b.used).slice(0, excess)) view.teardown();
+  const far = [...mounted.keys()].filter((view) => !near.has(view) && !["idle", "pinned"].includes(view.residence));
+  for (const view of far.sort((a, b) => +a.used - +b.used).slice(0, -MAX_FAR)) view.teardown();
 }
 
 export const arrived = (view: Resident) => mounted.set(view, performance.now());
