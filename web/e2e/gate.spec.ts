@@ -51,7 +51,9 @@ test("the todo app passes its plan with no warning, and the reports open", async
   const reports = ["--html", "out/report.html", "--junit", "out/junit.xml"];
   const app = ["--", binary("casement"), "demo", "todo", "--data-dir", "data"];
   const { code, output, report } = await check(cwd, [...PATIENT, "--plan", plan("todo"), ...reports, ...app]);
-  expect([code, report.findings, report.untested], output).toEqual([0, [], []]);
+  expect([code, report.findings], output).toEqual([0, []]);
+  // The list is empty when it opens, so the gate must not claim to have seen markup drawn as text.
+  expect(report.untested).toEqual([{ subject: "show_todos", reason: expect.stringContaining("none of the markup") }]);
 
   await page.goto(`file://${cwd}/out/report.html`);
   await expect(page.getByText("✓ Passed")).toBeVisible();

@@ -34,8 +34,8 @@ impl Gate<'_> {
             problems.extend(misplaced.map(|(place, _)| format!("`{place}.{key}` belongs in `_meta.ui`.")));
         }
         let visibility = &ui["visibility"];
-        if !visibility.is_null() && !(visibility.is_array() && items(visibility).all(|it| it == "model" || it == "app"))
-        {
+        let is_known = visibility.is_array() && items(visibility).all(|it| it == "model" || it == "app");
+        if !visibility.is_null() && !is_known {
             problems.push(format!("`visibility` is {visibility}, not a list of \"model\" and \"app\"."));
         }
         let (nested, flat) = (&ui["resourceUri"], &meta[DEPRECATED_KEY]);
