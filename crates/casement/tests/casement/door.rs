@@ -194,6 +194,19 @@ async fn one_user_cannot_use_up_anothers_rate() {
 }
 
 #[tokio::test]
+async fn a_flood_of_refused_calls_cannot_fill_the_audit_log() {
+    let app = TestApp::with_toml("limits.calls_per_minute = 2").await;
+    let user = app.user("ada").await;
+    let call = json!({"ThreadId": "unknown", "PluginId": "app", "ToolName": "echo"});
+    let mut audited = 0;
+    for _ in 0..20 {
+        audited += usize::from(user.call("CallMCPTool", call.clone()).refusal().await.status == 404);
+    }
+    assert!((4..20).contains(&audited), "{audited}");
+    assert_eq!(app.audit("call").await.len(), audited);
+}
+
+#[tokio::test]
 async fn each_size_limit_admits_its_last_byte_and_is_named_when_passed() {
     let limits = "[limits]\narguments_bytes = 100\nview_state_bytes = 100\nmodel_context_bytes = 100";
     let app = TestApp::with_toml(limits).await;

@@ -98,9 +98,7 @@ impl Review {
     pub(crate) async fn choose(&self, offered: &NewTemplate) -> Result<String> {
         let sighting = self.store.sight_template(offered).await?;
         let mut row = self.find(&offered.hash).await?;
-        if row.status == TemplateStatus::Unreviewed
-            && (sighting == Sighting::New || self.lock(&row.plugin_id).is_some())
-        {
+        if row.status == TemplateStatus::Unreviewed {
             row = self.decide_unasked(row).await?;
         }
         if sighting != Sighting::Unchanged {
