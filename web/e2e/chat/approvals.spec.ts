@@ -143,3 +143,32 @@ test("a restart takes a pending prompt away, and nothing runs", async ({ page, s
   await expect(prompt(page)).toHaveCount(0);
   expect(erasures(server)).toEqual([]);
 });
+
+test("a wait for a second person outlives a reconnect, and holds up no other prompt", async ({
+  page,
+  context,
+  serve,
+  plugin,
+}) => {
+  const server = plugin({ tools: ["erase", "wipe"].map((name) => ({ name, ...DESTRUCTIVE })) });
+  const host = await serve({
+    toml: `${server.toml("sample")}[plugins.sample.tools.erase]\napproval = "second_person"`,
+  });
+  const { ConversationId } = await host.api("CreateConversation");
+  const run = (name: string) => host.run("sample", name, {}, ConversationId).catch(() => {});
+  await host.open(page, `/c/${ConversationId}`);
+  run("erase");
+  await expect(prompt(page)).toContainText("Waiting for a second person");
+
+  await context.setOffline(true);
+  await expect(page.getByText("Reconnecting")).toBeVisible();
+  await context.setOffline(false);
+  await expect(page.getByText("Reconnecting")).toBeHidden();
+  run("wipe");
+  await expect(prompt(page)).toContainText(/sample \/ wipe.*1 more waiting/s);
+  await button(page, "Approve").click();
+  await expect(prompt(page)).toContainText("Waiting for a second person");
+
+  await host.restart("SIGKILL");
+  await expect(prompt(page)).toHaveCount(0);
+});

@@ -14,6 +14,7 @@ type Approval = Schema<"Approval">;
 type Prompt = Approval | Schema<"Input">;
 
 const idOf = (prompt: Prompt) => ("InputId" in prompt ? prompt.InputId : prompt.ApprovalId);
+const waitsForAnother = (prompt: Prompt) => "SecondPerson" in prompt && prompt.SecondPerson;
 
 /** How long a prompt must stand untouched before it can be approved. */
 export const ARMING_MS = 700;
@@ -74,6 +75,8 @@ export class Approvals extends StyledElement {
   @state() private error = "";
 
   #seen = new Set<string>();
+  /** Taken down at a reconnect, until the server tells of them again. */
+  #doubted = new Set<string>();
   #shown?: string;
   #arming?: number;
   #stopListening?: () => void;
@@ -94,6 +97,7 @@ export class Approvals extends StyledElement {
     if (changed.has("client") || changed.has("conversationId")) {
       this.pending = [];
       this.#seen.clear();
+      this.#doubted.clear();
       this.#watch();
     }
     const first = this.pending[0] && idOf(this.pending[0]);
@@ -129,6 +133,11 @@ export class Approvals extends StyledElement {
 
   /** Nothing tells of those that were settled while the connection was down. */
   async #dropSettled(): Promise<void> {
+    // The lists leave out what someone else must decide, but subscribing repeats it.
+    for (const id of this.pending.filter(waitsForAnother).map(idOf)) {
+      this.#doubted.add(id);
+      this.#remove(id);
+    }
     const { client, pending } = this;
     if (!client || !pending.length) return;
     const request = { ConversationId: this.conversationId };
@@ -141,6 +150,7 @@ export class Approvals extends StyledElement {
   }
 
   #add(prompt: Prompt): void {
+    if (this.#doubted.delete(idOf(prompt))) this.#queue(prompt);
     const { ConversationId, ThreadId, MessageId } = prompt;
     const ours = this.threadId
       ? ThreadId === this.threadId || (MessageId && MessageId === this.messageId)
@@ -153,7 +163,12 @@ export class Approvals extends StyledElement {
       : raise(this, "casement-approval", { approval: prompt });
     if (!left) return;
     if (isQuestion) import("../chat/question.js");
-    this.pending = [...this.pending, prompt];
+    this.#queue(prompt);
+  }
+
+  /** A wait for a second person goes last, or it would hide what this person can answer. */
+  #queue(prompt: Prompt): void {
+    this.pending = [...this.pending, prompt].sort((a, b) => Number(waitsForAnother(a)) - Number(waitsForAnother(b)));
   }
 
   #remove(id: string): void {
