@@ -7,6 +7,9 @@ import { isPlainEnter } from "./keys.js";
 import type { Strings } from "./strings.js";
 import { common } from "./styles.js";
 
+/** Between blank lines, a text matches only whole paragraphs of another. */
+const apart = (text: string) => `\n\n${text}\n\n`;
+
 export class Composer extends StyledElement {
   @property({ attribute: false }) t!: Strings;
   @property({ attribute: false }) running = false;
@@ -22,15 +25,16 @@ export class Composer extends StyledElement {
 
   /** Adds to the draft, keeping what the person has typed, and leaves the focus where it is. */
   insert(text: string): void {
-    if (text && !this.draft.includes(text)) this.draft = this.draft ? `${this.draft}\n\n${text}` : text;
+    if (text && !apart(this.draft).includes(apart(text))) this.draft = this.draft ? `${this.draft}\n\n${text}` : text;
   }
 
   /** Inserts a View's message in place of the last one, so that a View cannot pile them up. */
   suggest(text: string): void {
-    if (this.#suggested && this.draft.endsWith(this.#suggested))
+    if (this.#suggested && apart(this.draft).endsWith(apart(this.#suggested)))
       this.draft = this.draft.slice(0, -this.#suggested.length).trimEnd();
-    this.#suggested = text;
+    const typed = this.draft;
     this.insert(text);
+    this.#suggested = this.draft === typed ? "" : text;
   }
 
   override async focus(): Promise<void> {

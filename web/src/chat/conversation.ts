@@ -165,6 +165,8 @@ export class Conversation {
     try {
       await this.client.send(await this.#create(), next.text, next.threadId);
       this.outbox.shift();
+      // History could not be read, so nothing follows the turn. An unknown id has just become a conversation.
+      if (!this.#unfollow && !this.#closed) this.load();
     } catch (error) {
       this.listener.failed(error as CasementError, joined(this.outbox.splice(0)));
     }

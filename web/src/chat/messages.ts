@@ -111,7 +111,7 @@ export class Messages extends StyledElement {
     const question = conversation.transcript.get(entry.RelatedRecordId ?? "")?.Messages[0];
     // A failed run of an app already says why in its own step.
     if (entry.Status === "failed" && (entry.RelatedRecordId || !entry.Messages.length)) {
-      const retry = () => question && conversation.send({ text: textOf(question) });
+      const retry = () => question && !conversation.outbox.length && conversation.send({ text: textOf(question) });
       const canRetry = question && entry === conversation.transcript.last;
       const button = canRetry ? html`<button class="button" @click=${retry}>${t.retry}</button>` : nothing;
       return errorNote(entry.ErrorInfo?.Message ?? t.status.failed, button);

@@ -160,8 +160,10 @@ export class Pane extends StyledElement {
   }
 
   /** Raises a View's message again from here, so that the embedding page hears it before the chat acts on it. */
-  #onViewMessage(event: CasementEventMap["casement-message"]): void {
+  #onViewMessage(event: CasementEventMap["casement-message"], from: Conversation): void {
     event.stopPropagation();
+    // A View that is closing has no say in the conversation that replaced its own.
+    if (from !== this.#current) return;
     event.preventDefault();
     const { text, threadId, gesture } = event.detail;
     if (!raise(this, "casement-message", event.detail)) return;
@@ -237,7 +239,8 @@ export class Pane extends StyledElement {
       (conversation) => conversation,
       (conversation) => html`<casement-messages ?hidden=${conversation !== current || current.isEmpty}
         .conversation=${conversation} .locale=${this.locale} .theme=${this.theme} .viewMaxHeight=${this.viewMaxHeight}
-        @casement-message=${this.#onViewMessage} @casement-display-mode=${this.#onDisplayMode}></casement-messages>`,
+        @casement-message=${(event: CasementEventMap["casement-message"]) => this.#onViewMessage(event, conversation)}
+        @casement-display-mode=${this.#onDisplayMode}></casement-messages>`,
     );
     return html`
       <div class="bar">
