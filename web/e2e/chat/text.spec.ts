@@ -106,3 +106,11 @@ test("Markdown is formatted", async ({ page, serve, model }) => {
     - button "Copy"
     - text: "if (a < b) {}"`);
 });
+
+test("an image inside a link leads to the link", async ({ page, serve, model }) => {
+  const host = await serve({ model });
+  await model.script("[![build](https://example.com/badge)](https://example.com/ci)");
+  await host.open(page);
+  await say(page, "badge");
+  await expect(log(page).locator(".markdown.success a")).toHaveAttribute("href", "https://example.com/ci");
+});

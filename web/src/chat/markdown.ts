@@ -21,6 +21,8 @@ function link(href: string, label: unknown) {
   return html`<a href=${url} title=${url} target="_blank" rel="noopener noreferrer" @click=${onLinkClick}>${label}</a>`;
 }
 
+const imageLabel = ({ text }: Tokens.Image, t: Strings) => `[${t.image}${text && `: ${text}`}]`;
+
 function table(token: Tokens.Table, t: Strings) {
   const head = token.header.map((cell) => html`<th class=${cell.align ?? nothing}>${all(cell.tokens, t)}</th>`);
   const row = (cells: Tokens.TableCell[]) =>
@@ -67,10 +69,14 @@ function one(token: MarkedToken, t: Strings): unknown {
     case "codespan":
       return html`<code>${token.text}</code>`;
     case "link":
-      return link(token.href, all(token.tokens, t));
+      // An image inside a link, such as a badge, is only its label: a link of its own would take the click.
+      return link(
+        token.href,
+        (token.tokens as MarkedToken[]).map((part) => (part.type === "image" ? imageLabel(part, t) : one(part, t))),
+      );
     case "image":
       // Never loaded: a model can be talked into putting private text in an image's address.
-      return link(token.href, `[${t.image}${token.text && `: ${token.text}`}]`);
+      return link(token.href, imageLabel(token, t));
     case "html":
       if (/^<br\s*\/?>$/i.test(token.raw)) return html`<br>`;
       return token.block ? html`<p class="plain">${token.raw.trim()}</p>` : token.raw;
