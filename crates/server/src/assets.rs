@@ -68,7 +68,12 @@ fn page(server: &Server, name: &str, headers: &HeaderMap) -> Response {
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; \
          connect-src {frames}; frame-src {frames}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     );
-    let fixed = [("referrer-policy", "no-referrer"), ("cross-origin-opener-policy", "same-origin-allow-popups")];
+    // A model can be talked into writing a link whose host name holds a secret, so no name is looked up unasked.
+    let fixed = [
+        ("x-dns-prefetch-control", "off"),
+        ("referrer-policy", "no-referrer"),
+        ("cross-origin-opener-policy", "same-origin-allow-popups"),
+    ];
     ([(header::CONTENT_SECURITY_POLICY, policy)], fixed, server.assets.file(name, "no-cache", headers)).into_response()
 }
 

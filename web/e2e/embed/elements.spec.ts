@@ -181,6 +181,18 @@ test("a token that expires in the middle of a turn is replaced, and nothing is l
   expect(await heard("error")).toEqual([]);
 });
 
+test("a chat whose token function fails for a while comes back by itself", async ({ page, embedding }) => {
+  const { host, show } = await embedding({ args: ["--demo"] });
+  await show(
+    `<casement-chat server="${host.url}"></casement-chat>`,
+    `document.querySelector("casement-chat").token = () => window.ready ?? Promise.reject(new Error("offline"));`,
+  );
+  await expect(page.getByText(/signed out/i)).toBeVisible();
+  await page.evaluate((token) => Object.assign(window, { ready: token }) && undefined, host.token());
+  await button(page, "Todos").click();
+  await expect(view(page).getByRole("button", { name: "Add" })).toBeVisible();
+});
+
 test("calls that are refused together share one new token", async ({ page, embedding }) => {
   const { host, show } = await embedding();
   await show("");

@@ -153,7 +153,12 @@ export class Client {
       },
     });
     const renew = async () => {
-      if (++refusals < 3 && (await this.#tokens.replace(offered).catch(() => false))) socket.connect();
+      const renewed = this.#tokens.replace(offered).catch(() => {
+        // A token function can fail for a moment, as when a laptop wakes before its network does.
+        refusals = 0;
+        setTimeout(() => this.#listeners.size && socket.connect(), 3000);
+      });
+      if (++refusals < 3 && (await renewed)) socket.connect();
       else this.#setState("unauthorized");
     };
     socket.on("connect", () => {

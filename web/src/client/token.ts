@@ -20,6 +20,6 @@ export class Tokens {
   /** Returns whether there is another token to try. Calls that were refused together share one refresh. */
   async replace(refused: Promise<string>): Promise<boolean> {
     if (this.#current === refused) this.#current = undefined;
-    return (await this.get()) !== (await refused);
+    return (await this.get()) !== (await refused.catch(() => {}));
   }
 }

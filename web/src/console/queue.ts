@@ -6,7 +6,7 @@ import type { CasementError, Schema } from "../client/index.js";
 import { ARMING_MS, approvalText } from "../ui/approvals.js";
 import { clipped } from "../ui/clipped.js";
 import { define } from "../ui/element.js";
-import { indentJson } from "../ui/json.js";
+import { indentJson, revealInvisible } from "../ui/json.js";
 import { toMinute } from "./format.js";
 import { SHIELD } from "./icons.js";
 import { always, type Remote } from "./remote.js";
@@ -68,7 +68,7 @@ class Queue extends Section {
         @click=${() => this.#decide(approval, decision)}>${words[decision]}</button>`;
     return html`<article class="card padded" aria-labelledby=${id}>
       <div>
-        <div class="line"><h2 id=${id}>${approval.Title}</h2>${approval.SecondPerson ? badge(t.rules.second_person, "warn") : nothing}</div>
+        <div class="line"><h2 id=${id}>${revealInvisible(approval.Title)}</h2>${approval.SecondPerson ? badge(t.rules.second_person, "warn") : nothing}</div>
         <p class="muted small">${words[approval.Reason]}</p>
       </div>
       <dl class="small">

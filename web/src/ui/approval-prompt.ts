@@ -52,6 +52,7 @@ class CasementApprovalPrompt extends CasementElement implements CasementApproval
     } catch (error) {
       const { code, message } = error as CasementError;
       raise(this, "casement-error", { code, message });
+      if (code === "Unreachable") setTimeout(() => following === this.#following && this.#follow(), 3000);
     }
   }
 

@@ -1,0 +1,1 @@
+import"./chunk-QIBJ2FUB.js";

@@ -1,1 +1,0 @@
-import"./chunk-MZMEUJO3.js";

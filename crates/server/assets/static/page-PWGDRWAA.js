@@ -1,1 +1,0 @@
-import"./chunk-DHU533LZ.js";

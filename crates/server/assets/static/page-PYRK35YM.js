@@ -1,0 +1,1 @@
+import"./chunk-WTSH5VXN.js";
