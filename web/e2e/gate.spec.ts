@@ -4,7 +4,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { sampleRepository } from "./demo-repository.js";
-import { binary, example, expect, freePort, test, WEB } from "./harness/index.js";
+import { binary, example, expect, freePort, test, view, WEB } from "./harness/index.js";
 
 const plan = (name: string) => path.join(WEB, `../examples/check/${name}.toml`);
 
@@ -139,4 +139,23 @@ test("what cannot be checked exits with 2 and the reason, and leaves nothing beh
   expect(processesIn(cwd).join()).toContain("--headless");
   run.child.kill("SIGTERM");
   expect(await run.ended).toMatchObject({ code: 2, report: { reason: "The gate was interrupted." } });
+});
+
+test("a host renders the template that the gate locked, and no other", async ({ folder, serve, page }) => {
+  const cwd = folder();
+  const app = [binary("casement"), "demo", "todo", "--data-dir", "data"];
+  const { code, output } = await check(cwd, [...PATIENT, "--update-lock", "--", ...app]);
+  expect(code, output).toBe(0);
+  const lock = `${cwd}/casement.lock`;
+  const toml = `[plugins.todo]\ncommand = ${JSON.stringify(app)}\nlock = ${JSON.stringify(lock)}`;
+  const open = async () => {
+    const host = await serve({ toml });
+    await host.open(page, `/c/${(await host.run("todo", "show_todos")).ConversationId}`);
+  };
+  await open();
+  await expect(view(page).getByRole("button", { name: "Add" })).toBeVisible();
+
+  fs.writeFileSync(lock, fs.readFileSync(lock, "utf8").replace(/[0-9a-f]{64}/, "0".repeat(64)));
+  await open();
+  await expect(page.getByText("not the one in the lock")).toBeVisible();
 });

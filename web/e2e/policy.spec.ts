@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { appendFileSync } from "node:fs";
 import { button, DESTRUCTIVE, log, prompt, READ_ONLY, replying } from "./chat/helpers.js";
 import {
@@ -340,4 +341,20 @@ test("markup and instructions from a tool change no permission, and stay text in
   expect((await host.api("DescribeGrantList")).GrantList).toEqual([]);
   expect(erasures(server)).toEqual([]);
   expect(listener.requests).toEqual([]);
+});
+
+test("an audit row that is edited after a click in a View is detected", async ({ page, serve }) => {
+  const host = await serve({ args: ["--demo"] });
+  await host.open(page, `/c/${(await host.run("todo", "show_todos")).ConversationId}`);
+  await view(page).getByRole("textbox", { name: "New todo" }).fill("Pay Bob");
+  await view(page).getByRole("button", { name: "Add", exact: true }).click();
+  await expect(view(page).getByRole("checkbox", { name: "Pay Bob" })).toBeVisible();
+  await host.process.stop();
+  expect(host.cli("audit", "--verify")).toContain("intact");
+
+  const { Seq } = JSON.parse(host.cli("audit", "--json", "--tool", "add_todo"));
+  const edit = "UPDATE audit SET arguments = replace(arguments, 'Bob', 'Eve')";
+  const script = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])";
+  execFileSync("python3", ["-c", script, `${host.folder}/data/casement.db`, edit]);
+  expect(() => host.cli("audit", "--verify")).toThrow(`row ${Seq} has been altered`);
 });
