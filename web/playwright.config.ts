@@ -6,6 +6,8 @@ export default defineConfig({
   timeout: 90_000,
   expect: { timeout: 20_000 },
   forbidOnly: true,
+  // A click can miss a cross-origin frame that has only just been drawn. A test that needs its retry is listed as flaky.
+  retries: process.env.CI ? 1 : 0,
   fullyParallel: true,
   reporter: "list",
   use: {

@@ -152,8 +152,12 @@ test("a pinned plugin's new domain is held, reviewed, approved, rolled back and 
   await expect(shownLabel(page)).toHaveText("Two");
 
   await decide("Revoke", first);
-  await pressErase(page);
-  await expect(view(page).locator("output")).toContainText("revoked");
+  // Chromium routes a click into a nested frame only once it has drawn that frame, which it does not in a background tab.
+  await page.bringToFront();
+  await expect(async () => {
+    await pressErase(page);
+    await expect(view(page).locator("output")).toContainText("revoked", { timeout: 2000 });
+  }).toPass();
   await page.reload();
   await expect(log(page)).toContainText("An operator has revoked this version");
   await expect(log(page).getByText("The tool's text")).toBeVisible();

@@ -27,7 +27,8 @@ export const test = base.extend<Fixtures>({
   folder: async ({}, use) => {
     const root = fs.mkdtempSync(path.join(os.tmpdir(), "casement-e2e-"));
     await use(() => fs.mkdtempSync(`${root}/`));
-    fs.rmSync(root, { recursive: true, force: true, maxRetries: 3 });
+    // A browser's children can still be writing to its profile just after it has exited.
+    await expect(() => fs.rmSync(root, { recursive: true, force: true })).toPass();
   },
 
   start: async ({ folder }, use, info) => {

@@ -37,7 +37,7 @@ export class Bridge {
     this.#stopListening = session.client.listen((event) => {
       const ours = event.Type === "plugin.changed" && event.PluginId === session.ids.PluginId;
       if (ours && this.delivery && event.Change !== "status")
-        this.rpc.notify(`notifications/${event.Change}/list_changed`, {});
+        this.rpc.notify(`notifications/${event.Change === "resources" ? "resources" : "tools"}/list_changed`, {});
     });
   }
 

@@ -1,0 +1,1 @@
+import{B as a}from"./chunk-NUZ434VT.js";export{a as ChatApp};

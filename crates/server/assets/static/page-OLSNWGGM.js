@@ -1,0 +1,1 @@
+import"./chunk-NUZ434VT.js";

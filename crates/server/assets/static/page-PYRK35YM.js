@@ -1,1 +1,0 @@
-import"./chunk-WTSH5VXN.js";
