@@ -40,12 +40,9 @@ impl Store {
             None if expected.is_some() => return Err(Error::WrongKey { path }),
             None => {
                 let key = random_secret();
-                let write = || {
-                    private_file()
-                        .open(&path)
-                        .and_then(|mut file| file.write_all(key.as_bytes()).and_then(|()| file.sync_all()))
-                };
-                write().map(|()| key.clone()).map_err(file_error(&path))?
+                let mut file = private_file().open(&path).map_err(file_error(&path))?;
+                file.write_all(key.as_bytes()).and_then(|()| file.sync_all()).map_err(file_error(&path))?;
+                key
             }
         };
         let fingerprint = sha256(&format!("{FINGERPRINT} {key}"));

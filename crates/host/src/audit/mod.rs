@@ -38,6 +38,13 @@ pub async fn audit_access(log: &AuditLog, user: &str, plugin_id: &str, what: &st
     Ok(())
 }
 
+/// A row about something that a View did or was given.
+pub(crate) fn view_entry(kind: AuditKind, view: &ViewRow, detail: String) -> AuditEntry {
+    let mut entry = AuditEntry { plugin_id: view.plugin_id.clone(), detail, ..entry(kind, Origin::View) };
+    describe_view(&mut entry, view);
+    entry
+}
+
 pub(crate) fn describe_view(entry: &mut AuditEntry, view: &ViewRow) {
     entry.user = view.owner.key().into();
     entry.conversation_id = view.conversation_id.to_string();

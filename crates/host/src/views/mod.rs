@@ -122,10 +122,8 @@ impl Host {
     /// The row of the call that opens a View is written before its template is known.
     async fn audit_template_use(&self, thread_id: &ThreadId) -> Result<()> {
         let view = self.any_view(thread_id).await?;
-        let (plugin_id, detail) = (view.plugin_id.clone(), audit::detail(&format!("was given {}", view.resource_uri)));
-        let mut entry = AuditEntry { plugin_id, detail, ..audit::entry(AuditKind::Template, Origin::View) };
-        audit::describe_view(&mut entry, &view);
-        self.audit.append(entry).await?;
+        let detail = audit::detail(&format!("was given {}", view.resource_uri));
+        self.audit.append(audit::view_entry(AuditKind::Template, &view, detail)).await?;
         Ok(())
     }
 
@@ -194,10 +192,8 @@ impl Host {
             ViewReportKind::Blocked => (AuditKind::Blocked, AuditDecision::Refused),
             ViewReportKind::Failure => (AuditKind::Failure, AuditDecision::Noted),
         };
-        let (plugin_id, detail) = (view.plugin_id.clone(), self.audit_detail(&request.detail));
-        let mut entry = AuditEntry { decision, plugin_id, detail, ..audit::entry(kind, Origin::View) };
-        audit::describe_view(&mut entry, &view);
-        self.audit.append(entry).await?;
+        let entry = audit::view_entry(kind, &view, self.audit_detail(&request.detail));
+        self.audit.append(AuditEntry { decision, ..entry }).await?;
         Ok(Empty {})
     }
 }

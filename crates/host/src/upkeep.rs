@@ -1,0 +1,65 @@
+//! What the host does in the background: following its plugins, and removing what has expired.
+
+use std::{sync::Arc, time::Duration};
+
+use casement_plugins::ChangeKind;
+use casement_protocol::{EventBody, PluginChange, now_ms};
+use tokio::sync::broadcast::{self, error::RecvError};
+
+use crate::{Host, Member};
+
+impl Host {
+    pub(crate) async fn follow_plugins(self: Arc<Self>, mut changes: broadcast::Receiver<casement_plugins::Change>) {
+        let inspect = |id: &str| self.until_closed(self.clone().inspect_plugin(id.into()));
+        self.plugins.iter().for_each(|plugin| inspect(plugin.id()));
+        loop {
+            let (plugin_id, kind, user) = match changes.recv().await {
+                Ok(change) => (change.plugin_id, change.kind, change.user),
+                Err(RecvError::Lagged(_)) => continue,
+                Err(RecvError::Closed) => return,
+            };
+            if user.is_none() {
+                inspect(&plugin_id);
+            }
+            let change = match kind {
+                ChangeKind::Status => PluginChange::Status,
+                ChangeKind::Tools => PluginChange::Tools,
+                ChangeKind::Resources => PluginChange::Resources,
+            };
+            let policy = self.config.plugins.of(&plugin_id);
+            let concerned =
+                |member: &Member| member.may_use(policy) && user.as_ref().is_none_or(|user| user == member.user.key());
+            self.hub.tell_those(concerned, EventBody::PluginChanged { plugin_id, change }.into());
+        }
+    }
+
+    /// Holds what a plugin now offers against its policy.
+    async fn inspect_plugin(self: Arc<Self>, id: String) {
+        if self.review.is_pinned(&id) {
+            self.discover_templates(&id).await;
+        }
+        if !self.config.plugins.of(&id).tool_approvals.is_empty()
+            && let Ok(tools) = self.tools_of(&id, &Member::nobody(), None).await
+        {
+            for warning in self.idle_rules(&id, &tools) {
+                if self.warned.lock().insert((id.clone(), warning.clone())) {
+                    tracing::warn!("plugin {id:?}: {warning}");
+                }
+            }
+        }
+    }
+
+    pub(crate) async fn keep_house(self: Arc<Self>) {
+        let mut ticks = tokio::time::interval(Duration::from_secs(600));
+        loop {
+            ticks.tick().await;
+            self.rates.forget_idle();
+            let days = i64::from(self.config.audit.retention_days);
+            if days > 0
+                && let Err(error) = self.audit.prune(now_ms() - days * 86_400_000).await
+            {
+                tracing::warn!("old audit rows were not removed: {error}");
+            }
+        }
+    }
+}
