@@ -58,7 +58,7 @@ const blocks = new Map<unknown, Check>([
 export function cleanResult(result: Json, leftOut: (type: string) => void): Json {
   const { content, structuredContent } = result;
   result.content = (Array.isArray(content) ? content : []).filter(
-    (item) => blocks.get(item?.type)?.(item) || leftOut(JSON.stringify(item?.type ?? null)),
+    (item) => blocks.get(item?.type)?.(item) || leftOut(JSON.stringify(isString(item?.type) ? item.type : null)),
   );
   if (structuredContent != null && !isObject(structuredContent))
     result.structuredContent = { result: structuredContent };

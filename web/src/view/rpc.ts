@@ -18,6 +18,9 @@ export function invalid(message: string): never {
   throw new RpcError(-32602, message);
 }
 
+/** 1e999 is read as Infinity, which could not be written back. */
+const isId = (id: unknown): id is string | number => isString(id) || Number.isFinite(id);
+
 export interface Handlers {
   request(method: string, params: Json, gesture: boolean): Promise<object>;
   notification(method: string, params: Json, gesture: boolean): void;
@@ -71,7 +74,7 @@ export class Rpc {
     const { id, method } = message;
     const params = message.params ?? {};
     if (method === undefined && ("result" in message || "error" in message)) this.#waiting.get(id)?.(message, text);
-    else if (isString(id) || typeof id === "number") this.#serve(id, method, params, text, gesture);
+    else if (isId(id)) this.#serve(id, method, params, text, gesture);
     else if (id != null || !isString(method) || !isObject(params)) this.handlers.malformed();
     else {
       if (method !== REPORT) this.journal.exchange("view", method, text);
@@ -81,24 +84,19 @@ export class Rpc {
 
   async #serve(id: string | number, method: unknown, params: unknown, text: string, gesture: boolean): Promise<void> {
     const exchange = this.journal.exchange("view", isString(method) ? method : "?", text);
-    let answer: Json;
     try {
       if (++this.#open > MAX_OPEN_REQUESTS)
         throw new Error(`At most ${MAX_OPEN_REQUESTS} requests may be open at once.`);
       if (!isString(method)) throw new RpcError(-32600, "A request needs a method.");
-      answer = {
-        result: await this.handlers.request(
-          method,
-          isObject(params) ? params : invalid("params must be an object."),
-          gesture,
-        ),
-      };
+      const fields = isObject(params) ? params : invalid("params must be an object.");
+      const result = await this.handlers.request(method, fields, gesture);
+      // Writing a result fails if it is nested too deeply.
+      this.journal.answer(exchange, this.#send({ id, result }), false);
     } catch (thrown) {
       const { rpcCode = -32000, message } = thrown as RpcError;
-      answer = { error: { code: rpcCode, message } };
+      this.journal.answer(exchange, this.#send({ id, error: { code: rpcCode, message } }), true);
     }
     this.#open--;
-    this.journal.answer(exchange, this.#send({ id, ...answer }), "error" in answer);
   }
 
   #send(message: Json): string {

@@ -1,1 +1,0 @@
-import{B as a}from"./chunk-NUZ434VT.js";export{a as ChatApp};

@@ -1,0 +1,1 @@
+import"./chunk-562YEWVV.js";

@@ -1,1 +1,0 @@
-import"./chunk-NUZ434VT.js";
