@@ -94,10 +94,13 @@ export class Client {
    */
   follow(conversationId: string, afterSeq: number, onEvent: Follower["onEvent"], onLost: Follower["onLost"]) {
     const follower = { conversationId, seq: afterSeq, onEvent, onLost };
+    // On a socket that follows already, a live event can come before the missed ones. Those then take the follower back.
+    let earliest = Infinity;
     const stopListening = this.listen((event) => {
       if (event.Type === "connection" || event.ConversationId !== conversationId) return;
-      if (!this.#followers.has(follower) || (event.Seq && event.Seq <= follower.seq)) return;
-      follower.seq = event.Seq ?? follower.seq;
+      const seq = event.Seq;
+      if (!this.#followers.has(follower) || (seq && seq <= (seq < earliest ? afterSeq : follower.seq))) return;
+      if (seq) [follower.seq, earliest] = [seq, Math.min(earliest, seq)];
       onEvent(event);
     });
     this.#followers.add(follower);
