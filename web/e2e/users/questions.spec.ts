@@ -124,3 +124,16 @@ test("progress shows on the tool card, also after a reload, until the call is st
   await expect(button(page, /Cancelled/)).toBeVisible();
   await expect(page.getByRole("progressbar")).toHaveCount(0);
 });
+
+test("a question whose script is gone says so, and can still be declined", async ({ page, serve, model, plugin }) => {
+  const tools = [asking({ message: "Who is it for?", requestedSchema })];
+  const host = await serve({ model, toml: plugin({ tools }).toml("shop") });
+  await model.script([call("shop__ask")], "Left it.");
+  await page.route("**/static/question-*", (route) => route.fulfill({ status: 404 }));
+  await host.open(page);
+  await say(page, "order");
+  await expect(prompt(page)).toContainText("Reload the page to answer it.");
+  await button(page, "Deny").click();
+  await expect(log(page).getByText("Left it.")).toBeVisible();
+  expect(await lastResult(model)).toMatchObject({ action: "decline" });
+});

@@ -31,6 +31,7 @@ export const approvalText = translations(
     rule: "Your operator requires approval for this tool.",
     secondPerson: "Waiting for a second person to approve.",
     asks: (plugin: string) => `${plugin} needs something from you`,
+    unloaded: "The question could not be shown. Reload the page to answer it.",
     more: (count: number) => `${count} more waiting`,
     approve: "Approve",
     always: "Always allow",
@@ -47,6 +48,7 @@ export const approvalText = translations(
     rule: "管理员要求此工具须经批准。",
     secondPerson: "正在等待另一位审批人批准。",
     asks: (plugin) => `${plugin} 需要你的操作`,
+    unloaded: "无法显示此问题。请刷新页面后再回答。",
     more: (count) => `另有 ${count} 项待处理`,
     approve: "批准",
     always: "始终允许",
@@ -73,6 +75,8 @@ export class Approvals extends StyledElement {
   @state() private pending: Prompt[] = [];
   @state() private armed = false;
   @state() private error = "";
+  /** The script that draws questions could not be fetched, as happens once a new version has replaced it. */
+  @state() private unloaded = false;
 
   #seen = new Set<string>();
   /** Taken down at a reconnect, until the server tells of them again. */
@@ -162,7 +166,7 @@ export class Approvals extends StyledElement {
       ? raise(this, "casement-input", { input: prompt })
       : raise(this, "casement-approval", { approval: prompt });
     if (!left) return;
-    if (isQuestion) import("../chat/question.js");
+    if (isQuestion) import("../chat/question.js").catch(() => (this.unloaded = true));
     this.#queue(prompt);
   }
 
@@ -188,15 +192,19 @@ export class Approvals extends StyledElement {
     if (!this.armed) this.#disarm();
   }
 
-  async #decide({ ApprovalId }: Approval, decision: Schema<"Decision">, always?: boolean): Promise<void> {
+  #decide(approval: Approval, Decision: Schema<"Decision">, Always?: boolean): void {
+    this.#settle(approval, this.client?.call("ResolveApproval", { ApprovalId: approval.ApprovalId, Decision, Always }));
+  }
+
+  async #settle(prompt: Prompt, answering?: Promise<unknown>): Promise<void> {
     // The focus moves off the button, so that a held key does not answer the next prompt too.
     this.renderRoot.querySelector("section")?.focus({ preventScroll: true });
     try {
-      await this.client?.call("ResolveApproval", { ApprovalId, Decision: decision, Always: always });
-      this.#remove(ApprovalId);
+      await answering;
+      this.#remove(idOf(prompt));
     } catch (thrown) {
       const error = thrown as CasementError;
-      if (error.code === "ResourceNotFound") this.#remove(ApprovalId);
+      if (error.code === "ResourceNotFound") this.#remove(idOf(prompt));
       else this.error = error.message;
     }
   }
@@ -226,8 +234,16 @@ export class Approvals extends StyledElement {
   }
 
   #question(input: Schema<"Input">) {
-    return html`
-      ${this.#head(approvalText(this.locale).asks(input.PluginId), html`<code>${input.ToolName}</code>`)}
+    const t = approvalText(this.locale);
+    const head = this.#head(t.asks(input.PluginId), html`<code>${input.ToolName}</code>`);
+    if (this.unloaded && !customElements.get("casement-question")) {
+      const decline = () =>
+        this.#settle(input, this.client?.call("ResolveInput", { InputId: input.InputId, Decision: "decline" }));
+      return html`${head}
+        <p role="alert" class="error">${this.error || t.unloaded}</p>
+        <footer><button class="button" @click=${decline}>${t.deny}</button></footer>`;
+    }
+    return html`${head}
       <casement-question .client=${this.client} .input=${input} .armed=${this.armed} .locale=${this.locale}></casement-question>`;
   }
 
