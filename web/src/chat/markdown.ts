@@ -27,10 +27,14 @@ function table(token: Tokens.Table, t: Strings) {
   const head = token.header.map((cell) => html`<th class=${cell.align ?? nothing}>${all(cell.tokens, t)}</th>`);
   const row = (cells: Tokens.TableCell[]) =>
     html`<tr>${cells.map((cell) => html`<td class=${cell.align ?? nothing}>${all(cell.tokens, t)}</td>`)}</tr>`;
-  return html`<div class="table" tabindex="0"><table><thead><tr>${head}</tr></thead><tbody>${token.rows.map(row)}</tbody></table></div>`;
+  return html`<div class="table" tabindex="0"><table><thead><tr>${head}</tr></thead><tbody>${token.rows.map((cells) => guard([cells, t], () => row(cells)))}</tbody></table></div>`;
 }
 
 const all = (tokens: Token[], t: Strings): unknown[] => tokens.map((token) => one(token as MarkedToken, t));
+
+/** Draws only the tokens that are new. */
+const kept = (tokens: Token[], t: Strings) =>
+  tokens.map((token) => guard([token, t], () => one(token as MarkedToken, t)));
 
 function one(token: MarkedToken, t: Strings): unknown {
   switch (token.type) {
@@ -46,8 +50,8 @@ function one(token: MarkedToken, t: Strings): unknown {
       return html`<blockquote>${all(token.tokens, t)}</blockquote>`;
     case "list":
       return token.ordered
-        ? html`<ol start=${token.start}>${all(token.items, t)}</ol>`
-        : html`<ul>${all(token.items, t)}</ul>`;
+        ? html`<ol start=${token.start}>${kept(token.items, t)}</ol>`
+        : html`<ul>${kept(token.items, t)}</ul>`;
     case "list_item":
       return html`<li>${all(token.tokens, t)}</li>`;
     case "checkbox":
@@ -108,7 +112,7 @@ class Markdown extends AsyncDirective {
       return html`<p class="plain">${text}</p>`;
     }
     this.#stream ??= new Stream();
-    return this.#stream.parse(text, finished).map((token) => guard([token, t], () => one(token as MarkedToken, t)));
+    return kept(this.#stream.parse(text, finished), t);
   }
 }
 
