@@ -1,43 +1,176 @@
-import { expect, heard, running, test } from "./view/fixture.js";
+import { button } from "./chat/helpers.js";
+import { call, composer, say, view } from "./harness/index.js";
+import { audited, expect, heard, inView, running, spec, test, URI } from "./view/fixture.js";
 import { raw } from "./view/html.js";
 
+const onViewOrigin = (frame) => /^http:\/\/v\w+\.localhost:\d+\/(\w+)/.exec(frame.url())?.[1] ?? [];
 /** The first part of the path of each frame that is on a View's origin. */
-const viewFrames = (page) =>
-  page.frames().flatMap((frame) => /^http:\/\/v\w+\.localhost:\d+\/(\w+)/.exec(frame.url())?.[1] ?? []);
+const viewFrames = (page) => page.frames().flatMap(onViewOrigin);
 
-test("the launcher's spare frame runs no app code, and becomes the View", async ({ page, stage }) => {
-  const { host, app } = await stage();
-  const loads = [];
-  page.on("request", (request) => loads.push(...(/\/(proxy|view)\//.exec(request.url())?.slice(1) ?? [])));
+/** The View that runs out of sight, once it has been greeted. It is marked, so that it can be told from a new one. */
+async function standby(page) {
+  await expect.poll(() => viewFrames(page)).toEqual(["view"]);
+  const frame = page.frames().find((frame) => onViewOrigin(frame) === "view");
+  await expect.poll(() => frame.evaluate(() => (window.startedAhead = !!window.greeting))).toBe(true);
+  return frame;
+}
+
+const wasAdopted = (page) => inView(page, () => window.startedAhead === true);
+const methods = (page) => inView(page, () => window.wire.flatMap(({ method }) => method?.split("/").pop() ?? []));
+
+test("a View that starts ahead is told nothing and granted nothing until the click adopts it", async ({
+  page,
+  stage,
+}) => {
+  const script = `connect({ tools: {} }).then(() => {
+    window.echo = ask("tools/call", { name: "echo", arguments: { early: true } });
+    ask("resources/read", { uri: "${URI}" });
+    ask("ui/message", { role: "user", content: [{ type: "text", text: "Unasked" }] });
+    ask("ui/open-link", { url: "https://example.test/" });
+    ask("ui/download-file", { contents: [{ type: "resource", resource: { uri: "file:///a.txt", text: "a" } }] });
+    ask("ui/set-view-state", { state: { a: 1 } });
+    tell("ui/notifications/size-changed", { height: 222 });
+  })`;
+  const { host, app } = await stage({ html: raw(script) });
+  const sent = [];
+  page.on("request", (request) => sent.push(request.url()));
+  page.on("websocket", (socket) => socket.on("framesent", ({ payload }) => sent.push(payload)));
   await host.open(page);
-  await expect.poll(() => viewFrames(page)).toEqual(["blank"]);
+  const frame = await standby(page);
+  await composer(page).pressSequentially("Some time passes", { delay: 20 });
+  const [answer, ...more] = await frame.evaluate(() => window.wire);
+  expect(more).toEqual([]);
+  expect(sent.filter((text) => /CallMCP|ReadMCP|ViewState|ViewTools|ReportView|RunTool/.test(text))).toEqual([]);
   expect(app.received()).toEqual([]);
-  await page.getByRole("button", { name: "Probe" }).click();
+  expect(audited(host)).not.toMatch(/"(call|read|link|download)"/);
+  await expect(page.getByRole("alertdialog")).toBeHidden();
+  await expect(page.getByText("Unasked")).toBeHidden();
+
+  await button(page, "Probe").click();
   await running(page);
-  expect(await heard(page, "tool-input")).toEqual([{ arguments: {} }]);
-  expect(loads).toEqual(["proxy", "view"]);
+  expect(await wasAdopted(page)).toBe(true);
+  expect((await methods(page)).slice(0, 2)).toEqual(["tool-input", "tool-result"]);
+  const width = await inView(page, () => innerWidth);
+  expect(answer.result.hostContext).toMatchObject({
+    toolInfo: { tool: { name: "show" } },
+    containerDimensions: { width, maxHeight: 600 },
+    viewState: null,
+  });
+  expect((await inView(page, () => window.echo)).result.structuredContent).toEqual({ early: true });
+  await expect.poll(() => inView(page, () => innerHeight)).toBe(222);
+  // Its message came with no gesture, so it starts no turn.
+  await expect(page.getByRole("log").getByText("Unasked")).toBeHidden();
 });
 
-for (const declares of [false, true]) {
-  test(`a launch that is denied leaves no View running: ${declares ? "with" : "without"} a domain`, async ({
-    page,
-    stage,
-    site,
-  }) => {
-    const listener = await site();
-    const ui = declares ? { csp: { connectDomains: [listener.url] } } : {};
-    const { host, app } = await stage({
-      html: raw(`fetch("${listener.url}"); connect()`),
-      ui,
-      toml: 'approval = "ask"',
-    });
+test("what changed while it waited reaches a View before its input, in a model's turn too", async ({
+  page,
+  stage,
+  model,
+}) => {
+  const { host } = await stage({ model });
+  await host.open(page);
+  await standby(page);
+  await page.emulateMedia({ colorScheme: "dark" });
+  await model.script([call("app__show")], "Done");
+  await say(page, "Show it");
+  await running(page);
+  expect(await wasAdopted(page)).toBe(true);
+  expect(await methods(page)).toEqual(["host-context-changed", "tool-input", "tool-result"]);
+  expect((await heard(page, "host-context-changed"))[0].theme).toBe("dark");
+});
+
+test("a View of a template that has since changed gets nothing, and is removed", async ({ page, stage }) => {
+  const { host, app } = await stage();
+  await host.open(page);
+  await standby(page);
+  app.set(spec({ html: raw("connect()", "<p>Second release</p>") }));
+  await button(page, "Probe").click();
+  await running(page);
+  await expect(view(page).getByText("Second release")).toBeVisible();
+  await expect.poll(() => viewFrames(page)).toEqual(["view"]);
+});
+
+test("the app pointed at starts in place of the first, then the last one opened does, and only for a while", async ({
+  page,
+  stage,
+}) => {
+  const uri = "ui://app/other.html";
+  const { host } = await stage({
+    tools: [{ name: "other", title: "Other", _meta: { ui: { resourceUri: uri } } }],
+    resources: [{ uri, text: raw() }],
+  });
+  const waiting = async () => (await standby(page)).evaluate(() => window.greeting.hostContext.toolInfo.tool.name);
+  await page.clock.install();
+  await host.open(page);
+  expect(await waiting()).toBe("show");
+  await Promise.all([page.waitForEvent("framedetached"), button(page, "Other").hover()]);
+  expect(await waiting()).toBe("other");
+  await button(page, "Other").click();
+  await running(page);
+  await page.mouse.move(0, 0);
+  await host.open(page);
+  expect(await waiting()).toBe("other");
+  await page.clock.fastForward(45_000);
+  await expect.poll(() => page.frames().length).toBe(1);
+});
+
+for (const [reason, options] of Object.entries({
+  "a domain": { ui: { csp: { connectDomains: ["https://example.test"] } } },
+  "a device": { ui: { permissions: { microphone: {} } } },
+  "start_ahead = false": { toml: "start_ahead = false" },
+})) {
+  test(`with ${reason}, the spare frame runs no app code until the click`, async ({ page, stage }) => {
+    const { host } = await stage(options);
+    const loads = [];
+    page.on("request", (request) => loads.push(...(/\/(proxy|view)\//.exec(request.url())?.slice(1) ?? [])));
     await host.open(page);
+    await button(page, "Probe").hover();
     await expect.poll(() => viewFrames(page)).toEqual(["blank"]);
-    await page.getByRole("button", { name: "Probe" }).click();
-    await expect(page.getByRole("button", { name: "Approve" })).toBeEnabled();
-    expect(viewFrames(page)).not.toContain("view");
-    await page.getByRole("button", { name: "Deny" }).click();
-    await expect(page.getByRole("alertdialog")).toBeHidden();
-    expect([listener.requests, app.received()]).toEqual([[], []]);
+    expect(loads).toEqual(["proxy"]);
+    await button(page, "Probe").click();
+    await running(page);
+    expect(await heard(page, "tool-input")).toEqual([{ arguments: {} }]);
+    expect(loads).toEqual(["proxy", "view"]);
+  });
+}
+
+test("a launch that needs approval runs no app code, before the click or after a denial", async ({ page, stage }) => {
+  const { host, app } = await stage({ toml: 'approval = "ask"' });
+  const loads = [];
+  page.on("request", (request) => request.url().includes("/view/") && loads.push(request.url()));
+  await host.open(page);
+  await expect.poll(() => viewFrames(page)).toEqual(["blank"]);
+  await button(page, "Probe").click();
+  await expect(button(page, "Approve")).toBeEnabled();
+  await button(page, "Deny").click();
+  await expect(page.getByRole("alertdialog")).toBeHidden();
+  expect([loads, app.received()]).toEqual([[], []]);
+});
+
+test("a tool that is denied, or whose template waits for review, cannot be prepared", async ({ serve, plugin }) => {
+  const app = plugin(spec());
+  const host = await serve({ toml: `${app.toml("a")}approval = "deny"\n${app.toml("b")}templates = "pinned"` });
+  await expect(host.api("PrepareView", { PluginId: "a", ToolName: "show" })).rejects.toThrow("opens no View");
+  await expect(host.api("PrepareView", { PluginId: "b", ToolName: "show" })).rejects.toThrow("waiting for review");
+});
+
+for (const [act, script] of Object.entries({
+  "asks without end": "for (let n = 0; n < 300; n++) ask('ping')",
+  "posts past its proxy": "for (let n = 0; n < 600; n++) top.postMessage(n, '*')",
+  reloads: "location.reload()",
+  "takes the focus": "window.focus()",
+})) {
+  test(`a View that ${act} out of sight is removed, and the person types on`, async ({ page, stage }) => {
+    const { host } = await stage();
+    await host.open(page);
+    const frame = await standby(page);
+    await composer(page).click();
+    await frame.evaluate(`setTimeout(() => { ${script} })`);
+    await expect.poll(() => page.frames().length).toBe(1);
+    await page.keyboard.type("Still here");
+    await expect(composer(page)).toHaveValue("Still here");
+    await button(page, "Probe").click();
+    await running(page);
+    expect(await wasAdopted(page)).toBe(false);
   });
 }

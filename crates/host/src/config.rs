@@ -116,6 +116,8 @@ pub struct PluginPolicy {
     /// Only members of these groups may use the plugin.
     pub groups: Option<Vec<String>>,
     pub views_off: bool,
+    /// No View runs before someone has asked for it.
+    pub never_ahead: bool,
     pub strict_csp: bool,
     pub view_origin: ViewOrigin,
     /// The only domains that Views may be granted.

@@ -31,7 +31,7 @@ pub use crate::{
     connections::StoredVault,
     live::Link,
     templates::{Lock, Offered, Review, Template},
-    views::ViewDescription,
+    views::{PreparedView, ViewDescription},
 };
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -8,6 +8,15 @@ words! {
         Opaque = "opaque",
     }
 
+    ViewStart {
+        /// Before anyone has asked for it: it is granted no domain and no device, and its call needs no approval.
+        Ahead = "ahead",
+        /// As soon as the user has asked for it, since its call needs no approval.
+        Opened = "opened",
+        /// Only once its call has been let through.
+        Admitted = "admitted",
+    }
+
     ViewReportKind {
         Link = "link",
         Download = "download",
@@ -72,6 +81,14 @@ wire! {
     pub struct PrepareViewRequest {
         pub plugin_id: String,
         pub tool_name: String,
+    }
+
+    pub struct PrepareViewReply {
+        pub template: ViewTemplate,
+        /// The MCP definition of the tool as JSON text.
+        pub tool: String,
+        /// The earliest that the page may run the View's code. It has no authority until it has a `ThreadId`.
+        pub start: ViewStart,
     }
 
     pub struct SaveViewStateRequest {

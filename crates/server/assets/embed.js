@@ -1,1 +1,1 @@
-import{D as c,j as a,k as b}from"./static/chunk-NFONSFQP.js";export{a as CasementError,b as Client,c as prepare};
+import{S as c,j as a,k as b}from"./static/chunk-I5BMBCQ6.js";export{a as CasementError,b as Client,c as prepare};

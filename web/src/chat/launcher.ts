@@ -3,10 +3,10 @@ import { property, state } from "lit/decorators.js";
 import { repeat } from "lit/directives/repeat.js";
 import type { Client, Schema } from "../client/index.js";
 import { define, StyledElement } from "../ui/element.js";
-import { prepare } from "../view/index.js";
 import "./connect.js";
 import { argumentsOf } from "./fields.js";
 import { icon, SLIDERS } from "./icons.js";
+import { likeliest } from "./recent.js";
 import type { Strings } from "./strings.js";
 import { common } from "./styles.js";
 
@@ -14,6 +14,8 @@ type App = Schema<"ToolDescription">;
 
 /** With more apps than this there is a search box, and the rest are found through it or "Show more". */
 const SHOWN = 24;
+/** A pointer or the focus that only passes over an app does not start it. */
+const DWELL_MS = 60;
 
 /** A button for each app, and one for each plugin that waits for the user to connect. */
 export class Launcher extends StyledElement {
@@ -22,31 +24,47 @@ export class Launcher extends StyledElement {
   @property({ attribute: false }) unconnected: Schema<"Connection">[] = [];
   @property({ attribute: false }) t!: Strings;
   @property({ attribute: false }) onLaunch!: (app: App, withForm: boolean) => void;
+  /** Hears of the app that the person is likely to open next. */
+  @property({ attribute: false }) onLikely!: (app: App) => void;
 
   @state() private keyword = "";
   @state() private limit = SHOWN;
 
-  #prepared?: App;
+  #dwelling?: number;
 
-  protected override updated(changed: PropertyValues): void {
-    const first = this.apps?.find((app) => app.ResourceUri);
-    if (first && !changed.get("apps") && changed.has("apps")) this.#prepare(first);
+  override disconnectedCallback(): void {
+    super.disconnectedCallback();
+    this.#leave();
   }
 
-  #prepare(app: App): void {
-    if (!app.ResourceUri || app === this.#prepared) return;
-    this.#prepared = app;
-    prepare(this.client, app.PluginId, app.ToolName);
+  protected override updated(changed: PropertyValues): void {
+    const likely = changed.has("apps") && !changed.get("apps")?.length && likeliest(this.apps ?? []);
+    // The launcher is drawn first.
+    if (likely) this.#dwell(likely, 0);
+  }
+
+  #dwell(app: App, ms = DWELL_MS): void {
+    this.#leave();
+    this.#dwelling = setTimeout(() => this.onLikely(app), ms);
+  }
+
+  #leave(): void {
+    clearTimeout(this.#dwelling);
+  }
+
+  #launch(app: App, withForm: boolean): void {
+    this.#leave();
+    this.onLaunch(app, withForm);
   }
 
   #card(app: App, index: number) {
     const takes = app.Entrypoints.length ? "none" : argumentsOf(app.InputSchema);
-    const warm = () => this.#prepare(app);
+    const dwell = () => this.#dwell(app);
     const options = html`<button class="icon-button" title=${this.t.setArguments} aria-describedby="title-${index}"
-      @click=${() => this.onLaunch(app, true)}>${icon(SLIDERS)}</button>`;
-    return html`<li @pointerenter=${warm} @focusin=${warm}>
+      @click=${() => this.#launch(app, true)}>${icon(SLIDERS)}</button>`;
+    return html`<li @pointerenter=${dwell} @focusin=${dwell} @pointerleave=${this.#leave} @pointerdown=${() => this.onLikely(app)}>
       <button class="card" aria-labelledby="title-${index}" aria-describedby="about-${index}"
-        @click=${() => this.onLaunch(app, takes === "required")}>
+        @click=${() => this.#launch(app, takes === "required")}>
         <span class="badge" aria-hidden="true" data-letter=${[...app.Title][0] ?? ""}></span>
         <strong class="ellipsis" id="title-${index}">${app.Title}</strong>
         <span class="about muted small" id="about-${index}">${app.PluginId}${app.Description && ` · ${app.Description.slice(0, 300)}`}</span>

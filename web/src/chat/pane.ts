@@ -6,8 +6,8 @@ import { appOf, type CasementError, type Client, type ClientEvent, type Schema }
 import "../ui/approvals.js";
 import { define, StyledElement } from "../ui/element.js";
 import { type CasementEventMap, raise } from "../ui/events.js";
-import { headStart } from "../view/head-start.js";
-import { prepare } from "../view/index.js";
+import "../view/index.js";
+import { prepare } from "../view/spare.js";
 import type { Catalog } from "./catalog.js";
 import "./composer.js";
 import type { Composer } from "./composer.js";
@@ -15,12 +15,14 @@ import { Conversation } from "./conversation.js";
 import { dialog, dialogStyles } from "./dialog.js";
 import { defaultsOf } from "./fields.js";
 import "./form.js";
+import { HeadStart } from "./head-start.js";
 import { CLOSE, ERASER, icon, SPINNER } from "./icons.js";
 import "./launcher.js";
 import { loadMarkdown } from "./markdown.js";
 import "./messages.js";
 import type { Messages } from "./messages.js";
 import { errorNote, noModelNote } from "./notes.js";
+import { rememberOpened } from "./recent.js";
 import { type Strings, strings } from "./strings.js";
 import { common } from "./styles.js";
 import { welcome, welcomeStyles } from "./welcome.js";
@@ -47,9 +49,11 @@ export class Pane extends StyledElement {
 
   @query("casement-composer") private composer?: Composer;
   @query("casement-messages:last-of-type") private messages?: Messages;
+  @query(".backstage > div") backstage!: HTMLElement;
 
   #announced = "";
   #launching = false;
+  #headStart = new HeadStart(this);
   #stopListening?: () => void;
 
   get #current(): Conversation {
@@ -64,6 +68,7 @@ export class Pane extends StyledElement {
   override disconnectedCallback(): void {
     super.disconnectedCallback();
     this.#stopListening?.();
+    this.#headStart.cancel();
     if (this.hasUpdated) this.composer?.insert(this.#current.close());
   }
 
@@ -83,6 +88,7 @@ export class Pane extends StyledElement {
 
   #start(): void {
     this.#stopListening?.();
+    this.#headStart.cancel();
     this.#stopListening = this.client.listen((event) => this.#onEvent(event));
     this.#open();
   }
@@ -156,7 +162,7 @@ export class Pane extends StyledElement {
   #prepareLikelyApp(): void {
     const recent = this.#current.transcript.pages.at(-1)?.entries.flatMap((entry) => entry.Messages);
     const likely = recent?.findLast(appOf)?.ToolCall ?? this.catalog.apps?.find((app) => app.ResourceUri);
-    if (likely) prepare(this.client, likely.PluginId, likely.ToolName);
+    if (likely && !this.#headStart.isOn) prepare(this.client, likely.PluginId, likely.ToolName);
   }
 
   /** Raises a View's message again from here, so that the embedding page hears it before the chat acts on it. */
@@ -182,8 +188,9 @@ export class Pane extends StyledElement {
   async #run(app: App, json: string): Promise<void> {
     this.problem = undefined;
     const running = this.#current.run(app, json);
-    headStart(this.client, app.PluginId, app.ToolName, running);
+    this.#headStart.open(app, running);
     await running;
+    rememberOpened(app);
     this.#closeDialog();
     if (this.#current.transcript.first !== this.#current.transcript.last) this.messages?.toEnd();
   }
@@ -194,7 +201,10 @@ export class Pane extends StyledElement {
   }
 
   async #launch(app: App, withForm: boolean): Promise<void> {
-    if (withForm) return this.#choose(app);
+    if (withForm) {
+      this.#headStart.expect(app);
+      return this.#choose(app);
+    }
     if (this.#launching) return;
     this.#launching = true;
     this.#closeDialog();
@@ -206,7 +216,7 @@ export class Pane extends StyledElement {
 
   #launcher(t: Strings) {
     return html`<casement-launcher .client=${this.client} .apps=${this.catalog.apps} .unconnected=${this.catalog.unconnected} .t=${t}
-      .onLaunch=${(app: App, withForm: boolean) => this.#launch(app, withForm)}></casement-launcher>`;
+      .onLikely=${(app: App) => this.#headStart.expect(app)} .onLaunch=${(app: App, withForm: boolean) => this.#launch(app, withForm)}></casement-launcher>`;
   }
 
   #dialog(choosing: App | "apps", t: Strings) {
@@ -249,6 +259,7 @@ export class Pane extends StyledElement {
         <button class="icon-button" title=${t.reset} ?hidden=${!canReset} @click=${() => current.reset()}>${icon(ERASER)}</button>
         <slot name="end"></slot>
       </div>
+      <div class="backstage" inert><div></div></div>
       ${lists}
       ${current.isEmpty ? welcome(this.catalog, this.#launcher(t), t, this.onSettings) : nothing}
       <div class="dock">
@@ -270,6 +281,9 @@ export class Pane extends StyledElement {
       .bar { display: flex; flex: none; align-items: center; height: 52px; padding: 0 10px; }
       h1 { flex: 1; padding: 0 10px; font-weight: 500; }
       casement-messages, .welcome { flex: 1; }
+      /* As wide as the messages, so that a View that starts here is told its true width. */
+      .backstage { flex: none; height: 0; overflow: hidden; scrollbar-gutter: var(--scrollbar); }
+      .backstage > div { max-width: var(--column); margin: 0 auto; padding: 0 var(--gutter); }
       .dock { flex: none; width: 100%; max-width: var(--column); margin: 0 auto; padding: 0 var(--gutter) var(--gutter); }
       .dock > .note { margin: 8px 0; }
     `,

@@ -1477,6 +1477,13 @@ export interface components {
             ToolConfig: components["schemas"]["ToolConfig"];
             ToolId: string;
         };
+        PrepareViewReply: {
+            /** @description The earliest that the page may run the View's code. It has no authority until it has a `ThreadId`. */
+            Start: components["schemas"]["ViewStart"];
+            Template: components["schemas"]["ViewTemplate"];
+            /** @description The MCP definition of the tool as JSON text. */
+            Tool: string;
+        };
         /** @description Reads the template that a tool would open, so that the page can get frames ready. The tool is not called. */
         PrepareViewRequest: {
             PluginId: string;
@@ -1720,6 +1727,8 @@ export interface components {
         };
         /** @enum {string} */
         ViewReportKind: "link" | "download" | "blocked" | "failure";
+        /** @enum {string} */
+        ViewStart: "ahead" | "opened" | "admitted";
         ViewTemplate: {
             /** @description The `allow` attribute for both frames. */
             Allow: string;
@@ -2426,7 +2435,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ViewTemplate"];
+                    "application/json": components["schemas"]["PrepareViewReply"];
                 };
             };
             /** @description Failure */

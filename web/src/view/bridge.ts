@@ -1,18 +1,15 @@
-import type { McpUiHostContext, McpUiInitializeResult } from "@modelcontextprotocol/ext-apps";
-import { version } from "../../package.json";
+import type { McpUiHostContext } from "@modelcontextprotocol/ext-apps";
 import { REPORT } from "../sandbox/wire.js";
 import { raise } from "../ui/events.js";
 import { Delivery } from "./call.js";
-import { isTool } from "./clean.js";
-import { capabilities, device } from "./context.js";
+import { declaredIn, greeting, isGreeting } from "./greeting.js";
 import { preview } from "./journal.js";
-import { isObject, isString, type Json, parseObject } from "./json.js";
+import { isString, type Json } from "./json.js";
 import type { OfferedTools } from "./offered-tools.js";
 import { requests, stringIn } from "./requests.js";
 import { MALFORMED, Rpc, RpcError } from "./rpc.js";
 import type { Session } from "./session.js";
 
-const PROTOCOL_VERSION = "2026-01-26";
 const TEARDOWN_MS = 1500;
 
 /** The MCP Apps conversation with one document of a View. */
@@ -67,7 +64,7 @@ export class Bridge {
   async #onRequest(method: string, params: Json, gesture: boolean): Promise<object> {
     const { session } = this;
     if (method === "ping") return {};
-    if (method === "ui/initialize" || method === "initialize") return this.#initialize(params);
+    if (isGreeting(method)) return this.#initialize(params);
     if (method === "ui/request-display-mode")
       return { mode: session.view.display.request(stringIn(params, "mode"), gesture) };
     const handler = requests.get(method);
@@ -76,23 +73,22 @@ export class Bridge {
     return handler(session, params, gesture);
   }
 
-  #initialize(params: Json): McpUiInitializeResult {
+  #initialize(params: Json) {
     const { view, ui, description, viewState } = this.session;
-    const declared = params.appCapabilities ?? params.capabilities;
-    const { tools, availableDisplayModes } = isObject(declared) ? declared : ({} as Json);
+    this.greet(params);
+    this.#context = view.context({});
+    return greeting(ui, description ?? {}, this.#context, viewState);
+  }
+
+  /** Takes note of the View's `ui/initialize`. `told` is the context in an answer that it has had already. */
+  greet(params: Json, told: McpUiHostContext = {}): void {
+    const { view, ui } = this.session;
+    const { tools, availableDisplayModes } = declaredIn(params);
     this.greeted = true;
     this.delivery = undefined;
     this.#offersTools = !!tools;
+    this.#context = told;
     view.display.declare(ui.availableDisplayModes ?? availableDisplayModes);
-    this.#context = view.context({});
-    const tool = parseObject(description?.Tool);
-    const toolInfo = isTool(tool) ? ({ tool } as McpUiHostContext["toolInfo"]) : undefined;
-    return {
-      protocolVersion: PROTOCOL_VERSION,
-      hostInfo: { name: "Casement", version },
-      hostCapabilities: capabilities(ui, description?.Template?.ViewStateBytes ?? 0),
-      hostContext: { ...device(), ...this.#context, toolInfo, viewState: parseObject(viewState) ?? null },
-    };
   }
 
   #onNotification(method: string, params: Json, gesture: boolean): void {
@@ -108,6 +104,7 @@ export class Bridge {
           (text) => session.readResult(text),
         );
         this.delivery = delivery;
+        this.pushContext();
         session.connected();
         if (this.#offersTools) this.#offerTools();
         break;

@@ -1,31 +1,4 @@
-import type {
-  McpUiHostCapabilities,
-  McpUiHostContext,
-  McpUiResourceMeta,
-  McpUiStyles,
-} from "@modelcontextprotocol/ext-apps";
-
-export const capabilities = ({ csp = {}, permissions = {} }: McpUiResourceMeta, maxBytes: number) =>
-  ({
-    openLinks: {},
-    downloadFile: {},
-    serverTools: { listChanged: true },
-    serverResources: { listChanged: true },
-    logging: {},
-    sandbox: { csp, permissions },
-    updateModelContext: { text: {}, structuredContent: {} },
-    viewState: { maxBytes },
-    message: { text: {} },
-  }) satisfies McpUiHostCapabilities;
-
-export const device = () =>
-  ({
-    timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone,
-    userAgent: "Casement",
-    platform: "web",
-    deviceCapabilities: { touch: navigator.maxTouchPoints > 0, hover: matchMedia("(hover:hover)").matches },
-    safeAreaInsets: { top: 0, right: 0, bottom: 0, left: 0 },
-  }) satisfies McpUiHostContext;
+import type { McpUiStyles } from "@modelcontextprotocol/ext-apps";
 
 /** Every standard style variable, worked out from the tokens in effect at `probe`, so that Views follow the branding. */
 export function styleVariables(probe: HTMLElement): McpUiStyles {

@@ -1,5 +1,7 @@
-import type { Client, Schema } from "../client/index.js";
-import { PROXY_READY, sandboxFlags, type ToProxy } from "../sandbox/wire.js";
+import type { Schema } from "../client/index.js";
+import { type FromProxy, PROXY_READY, sandboxFlags } from "../sandbox/wire.js";
+import type { Session } from "./session.js";
+import type { Spare } from "./spare.js";
 
 type Template = Schema<"ViewTemplate">;
 type Way = Schema<"ViewFrames">;
@@ -15,22 +17,15 @@ export interface ProxyFrame {
   element: HTMLIFrameElement;
   /** Undefined if the proxy could not be reached. */
   port: Promise<MessagePort | undefined>;
-}
-
-interface Spare extends ProxyFrame {
-  key: string;
-  holder: HTMLElement;
-  /** The last `prepare` that it served. */
-  tool: { pluginId: string; toolName: string; template: Template; way: Way };
-  /** The View that it has been told to load, if any. */
-  viewUrl?: string;
+  /** Passes on what the View said before it had a session. */
+  handOver?(session: Session, receive: (message: FromProxy) => void): void;
 }
 
 const unreachable = new Set<string>();
-export let spare: Spare | undefined;
+/** A page has one spare frame at most. */
+export const reserve: { spare?: Spare } = {};
 
 const originOf = (way: Way) => new URL(way.ProxyUrl).origin;
-const keyOf = (way: Way, template: Template) => `${way.ProxyUrl} ${template.Allow}`;
 
 /** The ways to load a View that have not been found unreachable, the best first. */
 export const waysOf = ({ Frames }: Template) =>
@@ -41,7 +36,7 @@ export const rememberUnreachable = (way: Way) => unreachable.add(originOf(way));
 const patienceFor = (way: Way, template: Template) =>
   way === template.Frames.at(-1) ? template.HandshakeMs : PATIENCE_MS;
 
-function create(parent: Element | ShadowRoot, way: Way, template: Template): ProxyFrame {
+export function createProxy(parent: Element | ShadowRoot, way: Way, template: Template): ProxyFrame {
   const named = way.Mode === "named";
   const element = parent.ownerDocument.createElement("iframe");
   const listening = new AbortController();
@@ -61,21 +56,17 @@ function create(parent: Element | ShadowRoot, way: Way, template: Template): Pro
   return { element, port };
 }
 
-type Movable = Element & { moveBefore?(node: Node, child: null): void };
+type Movable = HTMLElement & { moveBefore(node: Node, child: null): void };
 
-/** Puts a proxy frame into `parent`: the spare if it fits, and otherwise a new one. */
-export function openProxy(parent: Movable, way: Way, template: Template): ProxyFrame {
-  const frame = spare;
-  const fits =
-    frame?.key === keyOf(way, template) && frame.holder.isConnected && (frame.viewUrl ?? way.ViewUrl) === way.ViewUrl;
+/** Gives a session a proxy frame: the spare if it fits, and otherwise a new one. */
+export function openProxy(session: Session, way: Way, template: Template): ProxyFrame {
+  const { spare } = reserve;
+  const parent = session.view.frameBox;
+  if (!spare?.fits(way, template, session)) return createProxy(parent, way, template);
   // Any other way of moving a frame reloads it.
-  if (!fits || !parent.moveBefore || frame.holder.ownerDocument !== parent.ownerDocument) {
-    return create(parent, way, template);
-  }
-  spare = undefined;
-  parent.moveBefore(frame.element, null);
-  frame.holder.remove();
-  return frame;
+  (parent as Movable).moveBefore(spare.element, null);
+  spare.discard();
+  return spare;
 }
 
 /** A View can post straight to the page, past its proxy's meter. Such messages are never read, but each one takes time. */
@@ -91,35 +82,4 @@ export function onBypassFlood(frame: HTMLIFrameElement, stop: () => void): () =>
   };
   page?.addEventListener("message", onMessage);
   return () => page?.removeEventListener("message", onMessage);
-}
-
-let latest: unknown;
-
-/**
- * Gets frames ready for the View that a tool would open, so that it paints sooner. Neither the tool nor the app's code
- * runs. There is one spare, for the tool named last.
- */
-export async function prepare(client: Client, pluginId: string, toolName: string): Promise<void> {
-  const reading = client.call("PrepareView", { PluginId: pluginId, ToolName: toolName });
-  latest = reading;
-  // Whatever is wrong is reported when the View is opened.
-  const template = await reading.catch(() => undefined);
-  const way = template && waysOf(template)[0];
-  if (latest !== reading || way?.Mode !== "named" || !template) return;
-  const key = keyOf(way, template);
-  const tool = { pluginId, toolName, template, way };
-  if (spare?.key === key && spare.holder.isConnected) {
-    spare.tool = tool;
-    return;
-  }
-  spare?.holder.remove();
-  const holder = document.createElement("div");
-  holder.style.cssText = "position:fixed;top:0;left:0;width:0;height:0;overflow:hidden";
-  holder.inert = true;
-  document.body.append(holder);
-  // Frames in a shadow root are not listed in `top.frames`, where a View could find them.
-  spare = { ...create(holder.attachShadow({ mode: "open" }), way, template), key, holder, tool };
-  const port = await spare.port;
-  if (spare?.holder === holder && !spare.viewUrl)
-    port?.postMessage({ method: "warm", allow: template.Allow } satisfies ToProxy);
 }

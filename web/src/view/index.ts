@@ -1,7 +1,6 @@
 import { define } from "../ui/element.js";
 import { CasementView } from "./element.js";
 
-export { prepare } from "./frames.js";
 export { CasementView };
 
 declare global {

@@ -98,10 +98,11 @@ export class Session {
   async #load(way: Schema<"ViewFrames">, template: Schema<"ViewTemplate">): Promise<boolean> {
     this.way = way;
     this.#enter("proxy");
-    const { element, port: connecting } = openProxy(this.view.frameBox, way, template);
+    const proxy = openProxy(this, way, template);
+    const { element } = proxy;
     this.frame = element;
     element.title = this.message?.Title ?? "";
-    const port = await connecting;
+    const port = await proxy.port;
     if (!port || this.frame !== element) return false;
     this.#port = port;
     this.#stopGuarding = onBypassFlood(element, () => this.fail(this.text.flooded));
@@ -109,7 +110,7 @@ export class Session {
     this.post({ method: RESOURCE_READY, url: way.ViewUrl, allow: template.Allow });
     return new Promise((resolve) => {
       this.#enter("load", template.HandshakeMs, () => resolve(false));
-      port.onmessage = ({ data }: MessageEvent<FromProxy>) => {
+      const receive = (data: FromProxy) => {
         if ("text" in data) {
           // The first message is the prelude's.
           if (this.bridge) this.bridge.rpc.receive(data.text, data.gesture);
@@ -118,6 +119,8 @@ export class Session {
         } else if (this.bridge) this.#onSignal(data.signal);
         else resolve(false);
       };
+      port.onmessage = ({ data }) => receive(data);
+      proxy.handOver?.(this, receive);
     });
   }
 

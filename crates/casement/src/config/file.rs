@@ -98,6 +98,7 @@ pub struct PluginTable {
     pub groups: Option<Vec<String>>,
     pub strict_csp: bool,
     pub views: Option<bool>,
+    pub start_ahead: Option<bool>,
     pub view_origin: Option<String>,
     pub allowed_domains: Option<Vec<Source>>,
     pub allowed_permissions: Option<Vec<Permission>>,

@@ -113,6 +113,7 @@ impl Config {
             lock: table.lock.as_deref().map(|path| self.lock(id, path)).transpose()?.map(Arc::new),
             groups: table.groups.clone(),
             views_off: table.views == Some(false),
+            never_ahead: table.start_ahead == Some(false),
             strict_csp: table.strict_csp,
             view_origin,
             domains: table.allowed_domains.clone(),

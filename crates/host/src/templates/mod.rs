@@ -116,15 +116,6 @@ impl Host {
         }
     }
 
-    pub async fn prepare_view(&self, caller: &Caller, request: PrepareViewRequest) -> Result<Template> {
-        let user = caller.user()?;
-        self.rates.check(user, None)?;
-        let listed = self.find_tool(&request.plugin_id, &caller.member(), &request.tool_name).await?;
-        let uri = listed.resource_uri().filter(|_| listed.is_open_to(Origin::User));
-        let uri = uri.ok_or_else(|| ErrorCode::ResourceNotFound.because("That tool opens no View."))?;
-        self.template(&self.current_template(&listed.plugin_id, user.key(), uri).await?).await
-    }
-
     pub async fn list_templates(
         &self,
         _: &Caller,

@@ -1,6 +1,7 @@
 //! Views: whose they are, which template they show, and what they keep.
 
 mod offers;
+mod prepare;
 mod requests;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
@@ -15,6 +16,7 @@ use moka::sync::Cache;
 use parking_lot::Mutex;
 
 pub(crate) use self::offers::Offer;
+pub use self::prepare::PreparedView;
 use crate::{Caller, Host, Result, Template, audit, config::check_size, results::context_text};
 
 /// The model is told the contexts of this many Views, those that published last.

@@ -122,7 +122,8 @@ async fn describe_view(context: Context, request: ThreadRef) -> Result<DescribeV
     })
 }
 
-async fn prepare_view(context: Context, request: PrepareViewRequest) -> Result<ViewTemplate> {
-    let template = context.server.host.prepare_view(context.caller(), request).await?;
-    Ok(context.server.describe_template(&context.site, context.caller().user()?, template))
+async fn prepare_view(context: Context, request: PrepareViewRequest) -> Result<PrepareViewReply> {
+    let view = context.server.host.prepare_view(context.caller(), request).await?;
+    let template = context.server.describe_template(&context.site, context.caller().user()?, view.template);
+    Ok(PrepareViewReply { template, tool: view.tool, start: view.start })
 }

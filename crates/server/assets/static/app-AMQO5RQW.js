@@ -1,0 +1,1 @@
+import{B as a}from"./chunk-YNKNDT3C.js";export{a as ChatApp};

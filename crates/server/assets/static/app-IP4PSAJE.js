@@ -1,1 +1,0 @@
-import{B as a}from"./chunk-562YEWVV.js";export{a as ChatApp};

@@ -1,1 +1,0 @@
-import"./chunk-QIBJ2FUB.js";

@@ -1,0 +1,1 @@
+import"./chunk-B7BRM7WS.js";

@@ -1,0 +1,1 @@
+import"./chunk-YNKNDT3C.js";

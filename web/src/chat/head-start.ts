@@ -1,0 +1,99 @@
+import type { Schema } from "../client/index.js";
+import { waysOf } from "../view/frames.js";
+import { canKeepSpare } from "../view/spare.js";
+import { Standby } from "../view/standby.js";
+import type { Pane } from "./pane.js";
+import { nameOf } from "./recent.js";
+
+type App = Schema<"ToolDescription">;
+
+/** How long a View may run unseen. The SDKs give up on a request after 60 s, and its requests wait all this time. */
+const WAIT_MS = 45_000;
+/** How long it waits for its element once its call is on record. */
+const CLAIM_MS = 3000;
+
+interface Attempt {
+  name: string;
+  /** The person has opened the app. */
+  opened: boolean;
+  start?: Schema<"ViewStart">;
+  standby?: Standby;
+  timer?: number;
+}
+
+/** Starts the View of the one app that the person is likely to open, as early as the backend allows. */
+export class HeadStart {
+  #attempt?: Attempt;
+  /** Apps that misbehaved out of sight. They start like any other View from then on. */
+  #barred = new Set<string>();
+
+  constructor(private readonly pane: Pane) {}
+
+  get isOn(): boolean {
+    return !!this.#attempt && this.#attempt.standby?.isWaiting !== false;
+  }
+
+  expect(app: App): void {
+    // An app that has been opened is no guess, and keeps its frame.
+    if (!(this.isOn && this.#attempt?.opened) && !this.pane.ownerDocument.hidden) this.#attemptFor(app);
+  }
+
+  /** `running` settles once the call is on record or has been refused. */
+  open(app: App, running: Promise<unknown>): void {
+    const attempt = this.#attemptFor(app);
+    if (!attempt) return;
+    attempt.opened = true;
+    this.#startIfDue(attempt);
+    running.then(
+      () => this.#endIn(attempt, CLAIM_MS),
+      () => this.#endIn(attempt, 0),
+    );
+  }
+
+  cancel(): void {
+    clearTimeout(this.#attempt?.timer);
+    this.#attempt?.standby?.discard();
+    this.#attempt = undefined;
+  }
+
+  #endIn(attempt: Attempt, ms: number): void {
+    clearTimeout(attempt.timer);
+    attempt.timer = setTimeout(() => attempt === this.#attempt && this.cancel(), ms);
+  }
+
+  #attemptFor(app: App): Attempt | undefined {
+    const name = nameOf(app);
+    if (!canKeepSpare || this.#barred.has(name)) return undefined;
+    if (this.isOn && this.#attempt?.name === name) return this.#attempt;
+    this.cancel();
+    const attempt = { name, opened: false };
+    this.#attempt = attempt;
+    this.#endIn(attempt, WAIT_MS);
+    // Whatever is wrong is reported when the View is opened.
+    this.#prepare(app, attempt).catch(() => {});
+    return attempt;
+  }
+
+  async #prepare({ PluginId, ToolName }: App, attempt: Attempt): Promise<void> {
+    const { client, backstage, theme, locale, viewMaxHeight } = this.pane;
+    const prepared = await client.call("PrepareView", { PluginId, ToolName });
+    const [way] = waysOf(prepared.Template);
+    if (attempt !== this.#attempt || !way) return;
+    const holder = backstage.appendChild(document.createElement("div"));
+    const stage = Object.assign(document.createElement("casement-view"), { theme, lang: locale });
+    stage.maxHeight = viewMaxHeight ?? stage.maxHeight;
+    holder.attachShadow({ mode: "closed" }).append(stage);
+    await stage.updateComplete;
+    if (attempt !== this.#attempt) return holder.remove();
+    attempt.standby = new Standby(holder, stage, way, prepared, () => this.#barred.add(attempt.name));
+    // Opaque origins share a process, so a View that spins there would stop other apps.
+    attempt.start = prepared.Start === "ahead" && way.Mode === "opaque" ? "opened" : prepared.Start;
+    if (!this.#startIfDue(attempt)) attempt.standby.warm();
+  }
+
+  #startIfDue({ start, opened, standby }: Attempt): boolean {
+    const due = start === "ahead" || (start === "opened" && opened);
+    if (due) standby?.start();
+    return due;
+  }
+}
