@@ -23,7 +23,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Serve the chat page, the API and the sandbox
-    Serve(serve::Args),
+    Serve(config::Flags),
     /// Run a bundled app as a plain MCP server
     Demo(demo::Args),
     /// Check an MCP App before it ships

@@ -210,7 +210,8 @@ fn host_config(addresses: &Addresses) -> HostConfig {
     HostConfig {
         limits: Limits { view_handshake_seconds: PATIENCE.as_secs() as u32, ..Limits::default() },
         audit: AuditConfig::default(),
-        plugins: Policies([PLUGIN, STRICT_PLUGIN].map(policy).into()),
+        plugins: Policies::from_iter([PLUGIN, STRICT_PLUGIN].map(policy)),
+        plugin_source: None,
         ceiling: addresses.ceiling(),
         system_prompt: None,
     }

@@ -25,7 +25,7 @@ impl Connections {
         let limits = Limits { call_timeout: options.timeout, ..Limits::default() };
         let timing = Timing { wait: options.timeout, connect: options.timeout * 2, ..Timing::default() };
         let plugins = self.0.insert(Plugins::start_as(vec![spec], limits, timing, greeting));
-        let plugin = plugins.get(ID).expect("it was just started").clone();
+        let plugin = plugins.get(ID).expect("it was just started");
         match plugin.tools(USER).await {
             Ok(tools) => Ok(Ok(Target { plugin, tools })),
             Err(Error::Connecting { .. }) => Err(stopped(

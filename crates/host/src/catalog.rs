@@ -69,13 +69,13 @@ impl Listed {
 impl Host {
     /// One plugin's tools, or only the one with this name.
     pub(crate) async fn tools_of(&self, plugin_id: &str, member: &Member, name: Option<&str>) -> Result<Vec<Listed>> {
-        let tools = self.plugin_for(plugin_id, member)?.tools(member.user.key()).await.map_err(plugin_failure)?;
+        let (plugin, policy) = self.plugin_and_policy(plugin_id, member)?;
+        let tools = plugin.tools(member.user.key()).await.map_err(plugin_failure)?;
         let reviewed = self.review.reviewed_tools(plugin_id).await?;
-        let policy = self.config.plugins.of(plugin_id);
         let list = |tool: &Arc<Tool>| Listed {
             plugin_id: plugin_id.into(),
             tool: tool.clone(),
-            rights: Rights::new(tool, policy, reviewed.as_deref()),
+            rights: Rights::new(tool, &policy, reviewed.as_deref()),
         };
         Ok(match name {
             Some(name) => tools.get(name).map(list).into_iter().collect(),
@@ -85,8 +85,8 @@ impl Host {
 
     /// The tools of every plugin that is up.
     pub(crate) async fn all_tools(&self, member: &Member) -> Vec<Listed> {
-        let lists =
-            join_all(self.plugins_for(member).into_iter().map(|plugin| self.tools_of(plugin.id(), member, None))).await;
+        let plugins = self.plugins_for(member);
+        let lists = join_all(plugins.iter().map(|plugin| self.tools_of(plugin.id(), member, None))).await;
         lists.into_iter().flatten().flatten().collect()
     }
 
@@ -110,7 +110,7 @@ impl Host {
     ) -> Result<DescribePluginReply> {
         let plugin = self.plugin_for(&request.plugin_id, &caller.onlooker())?;
         let tools = self.tools_of(plugin.id(), &caller.onlooker(), None).await.unwrap_or_default();
-        let head = self.plugin_head(caller, plugin, &tools);
+        let head = self.plugin_head(caller, &plugin, &tools);
         Ok(DescribePluginReply {
             plugin: Plugin { head, tool_list: tools.iter().map(Listed::describe_for_operator).collect() },
         })
@@ -122,7 +122,7 @@ impl Host {
         request: DescribePluginSummaryListRequest,
     ) -> Result<DescribePluginSummaryListReply> {
         let query = request.query.unwrap_or_default().to_lowercase();
-        let matches = |plugin: &&Arc<casement_plugins::Plugin>| {
+        let matches = |plugin: &Arc<casement_plugins::Plugin>| {
             let name = plugin.status().server_name.unwrap_or_default();
             [plugin.id(), &name].iter().any(|text| text.to_lowercase().contains(&query))
         };
@@ -145,8 +145,8 @@ impl Host {
 
     /// A rule for a misspelt tool guards nothing.
     pub(crate) fn idle_rules(&self, plugin_id: &str, tools: &[Listed]) -> Vec<String> {
-        let ruled = self.config.plugins.of(plugin_id).tool_approvals.keys();
-        let idle = ruled.filter(|name| !tools.iter().any(|listed| listed.tool.name == **name));
+        let policy = self.config.plugins.of(plugin_id);
+        let idle = policy.tool_approvals.keys().filter(|name| !tools.iter().any(|listed| listed.tool.name == **name));
         idle.map(|name| format!("The configuration has a rule for {name:?}, which is not a tool of this plugin."))
             .collect()
     }

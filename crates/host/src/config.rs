@@ -8,14 +8,17 @@ use std::{
 
 use casement_apps::{Ceiling, Permission, Source};
 use casement_protocol::ErrorCode;
+use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 
-use crate::{Lock, Result};
+use crate::{Lock, PluginSource, Result};
 
 pub struct HostConfig {
     pub limits: Limits,
     pub audit: AuditConfig,
     pub plugins: Policies,
+    /// Where a reload reads the plugins again.
+    pub plugin_source: Option<PluginSource>,
     /// What no View may be granted, before each plugin's own caps.
     pub ceiling: Ceiling,
     pub system_prompt: Option<String>,
@@ -95,18 +98,39 @@ impl Default for AuditConfig {
     }
 }
 
+/// Each plugin's policy. A reload changes it for every clone.
 #[derive(Debug, Clone, Default)]
-pub struct Policies(pub HashMap<String, PluginPolicy>);
+pub struct Policies(pub(crate) Arc<RwLock<PolicyTable>>);
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct PolicyTable(HashMap<String, Arc<PluginPolicy>>);
+
+impl FromIterator<(String, PluginPolicy)> for Policies {
+    fn from_iter<I: IntoIterator<Item = (String, PluginPolicy)>>(policies: I) -> Self {
+        let table = policies.into_iter().map(|(id, policy)| (id, Arc::new(policy)));
+        Self(Arc::new(RwLock::new(PolicyTable(table.collect()))))
+    }
+}
 
 impl Policies {
+    pub fn of(&self, plugin_id: &str) -> Arc<PluginPolicy> {
+        self.0.read().of(plugin_id).clone()
+    }
+
+    pub(crate) fn name_group(&self, group: &str) -> bool {
+        self.0.read().0.values().flat_map(|policy| policy.groups.iter().flatten()).any(|known| known == group)
+    }
+}
+
+impl PolicyTable {
     /// Views in history may name a plugin that is no longer configured; they get the default policy.
-    pub fn of(&self, plugin_id: &str) -> &PluginPolicy {
-        static DEFAULT: LazyLock<PluginPolicy> = LazyLock::new(PluginPolicy::default);
+    pub fn of(&self, plugin_id: &str) -> &Arc<PluginPolicy> {
+        static DEFAULT: LazyLock<Arc<PluginPolicy>> = LazyLock::new(Arc::default);
         self.0.get(plugin_id).unwrap_or(&DEFAULT)
     }
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct PluginPolicy {
     pub approval: ApprovalRule,
     pub tool_approvals: HashMap<String, ApprovalRule>,

@@ -57,7 +57,7 @@ impl Host {
         let user = caller.user()?;
         let mut asking = vec![];
         for plugin in self.plugins_for(&caller.member()) {
-            asking.push(async {
+            asking.push(async move {
                 // That a server wants OAuth is known only once it has refused a request.
                 let _ = plugin.tools(user.key()).await;
                 self.connection(plugin.id(), user).await.ok().flatten()

@@ -9,6 +9,7 @@ mod conversations;
 mod door;
 mod live;
 mod metrics;
+mod reload;
 mod results;
 mod templates;
 mod turns;
@@ -30,6 +31,7 @@ pub use crate::{
     config::{ApprovalRule, AuditConfig, HostConfig, Limits, PluginPolicy, Policies, TemplateMode, ViewOrigin},
     connections::StoredVault,
     live::Link,
+    reload::{PluginSet, PluginSource},
     templates::{Lock, Offered, Review, Template},
     views::{PreparedView, ViewDescription},
 };
@@ -127,7 +129,7 @@ impl Host {
 
     /// Whether any plugin is limited to this group.
     pub fn knows_group(&self, group: &str) -> bool {
-        self.config.plugins.0.values().flat_map(|policy| policy.groups.iter().flatten()).any(|known| known == group)
+        self.config.plugins.name_group(group)
     }
 
     pub fn describe_session(&self, caller: &Caller) -> Result<DescribeSessionReply> {
@@ -140,18 +142,26 @@ impl Host {
         })
     }
 
-    fn plugin(&self, id: &str) -> Result<&Arc<Plugin>> {
+    fn plugin(&self, id: &str) -> Result<Arc<Plugin>> {
         self.plugin_for(id, &Member::nobody())
     }
 
-    /// To someone outside its groups, a plugin does not exist.
-    fn plugin_for(&self, id: &str, member: &Member) -> Result<&Arc<Plugin>> {
-        let unknown = || ErrorCode::ResourceNotFound.because(format!("There is no plugin {:?}.", audit::short(id)));
-        self.plugins.get(id).filter(|_| member.may_use(self.config.plugins.of(id))).ok_or_else(unknown)
+    fn plugin_for(&self, id: &str, member: &Member) -> Result<Arc<Plugin>> {
+        Ok(self.plugin_and_policy(id, member)?.0)
     }
 
-    fn plugins_for(&self, member: &Member) -> Vec<&Arc<Plugin>> {
-        self.plugins.iter().filter(|plugin| member.may_use(self.config.plugins.of(plugin.id()))).collect()
+    /// To someone outside its groups, a plugin does not exist.
+    fn plugin_and_policy(&self, id: &str, member: &Member) -> Result<(Arc<Plugin>, Arc<PluginPolicy>)> {
+        // Held across both reads, so that a reload cannot come between them.
+        let policies = self.config.plugins.0.read();
+        let found = self.plugins.get(id).map(|plugin| (plugin, policies.of(id).clone()));
+        let unknown = || ErrorCode::ResourceNotFound.because(format!("There is no plugin {:?}.", audit::short(id)));
+        found.filter(|(_, policy)| member.may_use(policy)).ok_or_else(unknown)
+    }
+
+    fn plugins_for(&self, member: &Member) -> Vec<Arc<Plugin>> {
+        let policies = self.config.plugins.0.read();
+        self.plugins.all().into_iter().filter(|plugin| member.may_use(policies.of(plugin.id()))).collect()
     }
 
     fn until_closed(&self, work: impl Future<Output = ()> + Send + 'static) {

@@ -64,7 +64,7 @@ impl Host {
             registry.register(name, help, ConstGauge::new(count as i64));
         }
         let ready = Family::<Labels<1>, Gauge>::default();
-        for plugin in self.plugins.iter() {
+        for plugin in self.plugins.all() {
             ready.get_or_create(&[plugin_label(plugin.id())]).set(matches!(plugin.status().state, State::Ready).into());
         }
         registry.register("plugin_ready", "Whether a plugin is connected", ready);

@@ -11,7 +11,7 @@ use crate::{Host, Member};
 impl Host {
     pub(crate) async fn follow_plugins(self: Arc<Self>, mut changes: broadcast::Receiver<casement_plugins::Change>) {
         let inspect = |id: &str| self.until_closed(self.clone().inspect_plugin(id.into()));
-        self.plugins.iter().for_each(|plugin| inspect(plugin.id()));
+        self.plugins.all().iter().for_each(|plugin| inspect(plugin.id()));
         loop {
             let (plugin_id, kind, user) = match changes.recv().await {
                 Ok(change) => (change.plugin_id, change.kind, change.user),
@@ -26,15 +26,16 @@ impl Host {
                 ChangeKind::Tools => PluginChange::Tools,
                 ChangeKind::Resources => PluginChange::Resources,
             };
-            let policy = self.config.plugins.of(&plugin_id);
+            // One that a reload removed may still be finishing its calls.
+            let Ok((_, policy)) = self.plugin_and_policy(&plugin_id, &Member::nobody()) else { continue };
             let concerned =
-                |member: &Member| member.may_use(policy) && user.as_ref().is_none_or(|user| user == member.user.key());
+                |member: &Member| member.may_use(&policy) && user.as_ref().is_none_or(|user| user == member.user.key());
             self.hub.tell_those(concerned, EventBody::PluginChanged { plugin_id, change }.into());
         }
     }
 
     /// Holds what a plugin now offers against its policy.
-    async fn inspect_plugin(self: Arc<Self>, id: String) {
+    pub(crate) async fn inspect_plugin(self: Arc<Self>, id: String) {
         if self.review.is_pinned(&id) {
             self.discover_templates(&id).await;
         }

@@ -47,7 +47,7 @@ async fn main() -> Outcome<()> {
         .services(services)
         .plugin(spec, Identity { oauth, ..Identity::default() })
         .start();
-    let outcome = use_everything(plugins.iter().next().expect("there is one"), &context).await;
+    let outcome = use_everything(&plugins.all()[0], &context).await;
     plugins.shutdown().await;
     Ok(outcome.map_err(|error| error.to_string())?)
 }

@@ -24,7 +24,7 @@ pub struct Services {
 }
 
 /// One plugin's settings, beyond the placeholders in its headers or environment.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Identity {
     /// For stdio: one process per user, and at most this many.
     pub processes: Option<usize>,

@@ -30,6 +30,7 @@ mod wire;
 
 use std::sync::Arc;
 
+use parking_lot::RwLock;
 use tokio::sync::{Semaphore, broadcast};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
@@ -52,7 +53,12 @@ pub use vault::{MemoryVault, SecretKey, SecretKind, Vault, VaultError};
 pub struct Plugins(Arc<Running>);
 
 struct Running {
-    plugins: Vec<Arc<Plugin>>,
+    plugins: RwLock<Vec<Arc<Plugin>>>,
+    limits: Limits,
+    timing: Timing,
+    greeting: Greeting,
+    services: Option<Services>,
+    vault: Arc<dyn Vault>,
     changes: broadcast::Sender<Change>,
     tasks: TaskTracker,
     stop: DropGuard,
@@ -91,32 +97,45 @@ impl Builder {
 
     /// Returns at once and connects in parallel. Must be called inside a Tokio runtime.
     pub fn start(self) -> Plugins {
-        let changes = broadcast::Sender::new(256);
-        let (stop, tasks) = (CancellationToken::new(), TaskTracker::new());
+        let Self { plugins, limits, timing, greeting, services } = self;
+        let vault = services.as_ref().map_or_else(|| Arc::new(MemoryVault::default()) as _, |s| s.vault.clone());
+        let running = Plugins(Arc::new(Running {
+            plugins: RwLock::default(),
+            limits,
+            timing,
+            greeting,
+            services,
+            vault,
+            changes: broadcast::Sender::new(256),
+            tasks: TaskTracker::new(),
+            stop: CancellationToken::new().drop_guard(),
+        }));
+        running.replace(plugins);
+        running
+    }
+}
+
+impl Running {
+    fn start(&self, spec: PluginSpec, identity: Identity) -> Arc<Plugin> {
         let services = self.services.as_ref();
-        let vault = services.map_or_else(|| Arc::new(MemoryVault::default()) as _, |services| services.vault.clone());
-        let start = |(spec, identity): (PluginSpec, Identity)| {
-            let secrets = Arc::new(vault::Secrets::new(&spec.id, vault.clone()));
-            let oauth = services.and_then(|s| oauth::Flow::new(&spec.transport, &identity.oauth, s, &secrets));
-            Plugin::start(settings::Context {
-                diagnostics: diagnostics::Diagnostics::new(&spec, changes.clone()),
-                seats: identity.processes.map(|cap| Arc::new(Semaphore::new(cap.min(Semaphore::MAX_PERMITS)))),
-                spec,
-                identity,
-                limits: self.limits,
-                timing: self.timing,
-                greeting: self.greeting.clone(),
-                signer: services.map(|services| services.sign.clone()),
-                secrets,
-                oauth: oauth.map(Arc::new),
-                http: Default::default(),
-                probe: Default::default(),
-                stop: stop.child_token(),
-                tasks: tasks.clone(),
-            })
-        };
-        let plugins = self.plugins.into_iter().map(start).collect();
-        Plugins(Arc::new(Running { plugins, changes, tasks, stop: stop.drop_guard() }))
+        let secrets = Arc::new(vault::Secrets::new(&spec.id, self.vault.clone()));
+        let oauth = services.and_then(|s| oauth::Flow::new(&spec.transport, &identity.oauth, s, &secrets));
+        Plugin::start(settings::Context {
+            diagnostics: diagnostics::Diagnostics::new(&spec, self.changes.clone()),
+            seats: identity.processes.map(|cap| Arc::new(Semaphore::new(cap.min(Semaphore::MAX_PERMITS)))),
+            spec,
+            identity,
+            limits: self.limits,
+            timing: self.timing,
+            greeting: self.greeting.clone(),
+            signer: services.map(|services| services.sign.clone()),
+            secrets,
+            oauth: oauth.map(Arc::new),
+            http: Default::default(),
+            probe: Default::default(),
+            stop: self.stop.token().child_token(),
+            tasks: self.tasks.clone(),
+        })
     }
 }
 
@@ -134,13 +153,23 @@ impl Plugins {
         specs.into_iter().fold(builder, |builder, spec| builder.plugin(spec, Identity::default())).start()
     }
 
-    pub fn get(&self, id: &str) -> Option<&Arc<Plugin>> {
-        self.iter().find(|plugin| plugin.id() == id)
+    pub fn get(&self, id: &str) -> Option<Arc<Plugin>> {
+        self.0.plugins.read().iter().find(|plugin| plugin.id() == id).cloned()
     }
 
     /// In the order they were configured.
-    pub fn iter(&self) -> impl Iterator<Item = &Arc<Plugin>> {
-        self.0.plugins.iter()
+    pub fn all(&self) -> Vec<Arc<Plugin>> {
+        self.0.plugins.read().clone()
+    }
+
+    /// Makes these the plugins. One that is unchanged keeps running; any other stops when its last request ends.
+    pub fn replace(&self, wanted: Vec<(PluginSpec, Identity)>) {
+        let mut plugins = self.0.plugins.write();
+        let keep_or_start = |(spec, identity)| {
+            let same = plugins.iter().find(|plugin| plugin.is(&spec, &identity)).cloned();
+            same.unwrap_or_else(|| self.0.start(spec, identity))
+        };
+        *plugins = wanted.into_iter().map(keep_or_start).collect();
     }
 
     pub fn subscribe(&self) -> broadcast::Receiver<Change> {

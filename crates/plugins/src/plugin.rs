@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use tokio::time::Instant;
+use tokio_util::sync::DropGuard;
 
 use crate::callers::Caller;
 use crate::catalog::Hints;
@@ -12,10 +13,12 @@ use crate::connection::Connection;
 use crate::diagnostics::Status;
 use crate::elicitation::CallOptions;
 use crate::error::{Error, Fault};
+use crate::identity::Identity;
 use crate::json;
 use crate::settings::Context;
 use crate::slot::Slot;
 use crate::slots::Slots;
+use crate::spec::PluginSpec;
 use crate::tool::ToolList;
 use crate::wire::Request;
 
@@ -30,6 +33,7 @@ pub struct Plugin {
     pub(crate) context: Arc<Context>,
     pub(crate) slots: Arc<Slots>,
     cache: moka::sync::Cache<CacheKey, (Arc<str>, Instant)>,
+    _stop: DropGuard,
 }
 
 #[derive(Clone, Eq, Hash, PartialEq)]
@@ -49,7 +53,13 @@ impl Plugin {
             .weigher(|_, (result, _): &(Arc<str>, Instant)| u32::try_from(result.len() + 512).unwrap_or(u32::MAX))
             .build();
         let context = Arc::new(context);
-        Arc::new(Self { slots: Slots::start(context.clone()), context, cache })
+        let _stop = context.stop.clone().drop_guard();
+        Arc::new(Self { slots: Slots::start(context.clone()), context, cache, _stop })
+    }
+
+    /// Whether it runs with exactly these settings.
+    pub fn is(&self, spec: &PluginSpec, identity: &Identity) -> bool {
+        self.context.spec == *spec && self.context.identity == *identity
     }
 
     pub fn id(&self) -> &str {

@@ -32,6 +32,18 @@ wire! {
         pub total_count: usize,
     }
 
+    #[derive(Default)]
+    pub struct ReloadPluginsReply {
+        pub added: Vec<String>,
+        /// Those with a new command, address or credential, which connect again.
+        pub restarted: Vec<String>,
+        /// Those that keep their connections, under a new policy.
+        pub policy_changed: Vec<String>,
+        pub removed: Vec<String>,
+        /// Other keys of the file that have changed, and that only a restart applies.
+        pub restart_needed: Vec<String>,
+    }
+
     pub struct Plugin {
         #[serde(flatten)]
         pub head: PluginHead,

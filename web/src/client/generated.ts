@@ -681,6 +681,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/ReloadPlugins": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Reads the plugins and their policies from the configuration again. Admins only. */
+        post: operations["ReloadPlugins"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/DescribeAuditList": {
         parameters: {
             query?: never;
@@ -1538,6 +1555,16 @@ export interface components {
             RecordId: components["schemas"]["RecordId"];
             RelatedRecordId?: components["schemas"]["RecordId"] | null;
             Status: components["schemas"]["Status"];
+        };
+        ReloadPluginsReply: {
+            Added: string[];
+            /** @description Those that keep their connections, under a new policy. */
+            PolicyChanged: string[];
+            Removed: string[];
+            /** @description Other keys of the file that have changed, and that only a restart applies. */
+            RestartNeeded: string[];
+            /** @description Those with a new command, address or credential, which connect again. */
+            Restarted: string[];
         };
         /** @description Adds to the audit log something that only the browser saw. */
         ReportViewEventRequest: {
@@ -3063,6 +3090,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Empty"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    ReloadPlugins: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Empty"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReloadPluginsReply"];
                 };
             };
             /** @description Failure */

@@ -1,6 +1,7 @@
 pub mod audit;
 pub mod check;
 pub mod demo;
+mod reload;
 pub mod revoke;
 pub mod serve;
 pub mod templates;

@@ -15,6 +15,7 @@ use super::Needs;
 #[derive(Default)]
 pub struct Document {
     pub path: PathBuf,
+    pub written: toml::Table,
     /// The offset at which each line ends.
     line_ends: Vec<usize>,
     /// The offset of each key, by its dotted path.
@@ -45,6 +46,7 @@ impl Document {
                 .filter(|_| line.contains('=') || line.starts_with('['));
             document.error_at(Some(offset), key.unwrap_or("this line is not valid TOML"), error.message())
         })?;
+        document.written = text.parse().unwrap_or_default();
         for (key, value) in table.get_mut().iter_mut() {
             let needed = needs == Needs::Everything
                 || ["data_dir", "database", "encryption_key"].contains(&key.get_ref().as_ref());

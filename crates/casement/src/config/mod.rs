@@ -5,6 +5,7 @@ mod addresses;
 mod document;
 mod file;
 mod plugins;
+mod settings;
 
 use std::{
     net::{SocketAddr, ToSocketAddrs},
@@ -17,13 +18,16 @@ use casement_host::Limits;
 use casement_model::{Model, ModelConfig};
 use casement_store::{KeyChoice, Location, Store};
 
-pub use self::document::Document;
 use self::file::File;
+pub use self::{
+    document::Document,
+    settings::{Flags, Settings},
+};
 
 const SHORTEST_KEY: usize = 32;
 const DEFAULT_FILE: &str = "casement.toml";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Source {
     /// The configuration file [default: casement.toml, if this folder has one]
     #[arg(long, global = true, value_name = "FILE", env = "CASEMENT_CONFIG")]
@@ -48,12 +52,15 @@ pub struct Config {
 }
 
 impl Source {
+    fn path(&self) -> Option<PathBuf> {
+        self.config.clone().or_else(|| Path::new(DEFAULT_FILE).exists().then(|| DEFAULT_FILE.into()))
+    }
+
     pub fn load(&self, needs: Needs) -> anyhow::Result<Config> {
-        let (document, file) =
-            match self.config.clone().or_else(|| Path::new(DEFAULT_FILE).exists().then(|| DEFAULT_FILE.into())) {
-                Some(path) => Document::parse(path.clone(), &read(&path)?, needs, &|name| std::env::var(name).ok())?,
-                None => Default::default(),
-            };
+        let (document, file) = match self.path() {
+            Some(path) => Document::parse(path.clone(), &read(&path)?, needs, &|name| std::env::var(name).ok())?,
+            None => Default::default(),
+        };
         Ok(Config { file, key_is_lost: false, document, data_dir_flag: self.data_dir.clone() })
     }
 }
@@ -83,6 +90,11 @@ pub fn parse_listen(text: &str) -> Result<SocketAddr, String> {
 }
 
 impl Config {
+    /// The file as it was written, with no variable expanded.
+    pub fn written(&self) -> &toml::Table {
+        &self.document.written
+    }
+
     pub fn location(&self) -> anyhow::Result<Location> {
         let data_dir = match (&self.data_dir_flag, &self.file.data_dir) {
             (Some(flag), _) => std::path::absolute(flag)?,

@@ -69,7 +69,7 @@ impl Config {
 
     pub fn policies(&self) -> anyhow::Result<Policies> {
         let policy = |(id, table): (&String, &PluginTable)| Ok((id.clone(), self.policy(id, table)?));
-        Ok(Policies(self.file.plugins.iter().map(policy).collect::<anyhow::Result<_>>()?))
+        self.file.plugins.iter().map(policy).collect()
     }
 
     fn lock(&self, id: &str, path: &Path) -> anyhow::Result<Lock> {

@@ -10,6 +10,7 @@ mod groups;
 mod history;
 mod metrics;
 mod questions;
+mod reload;
 mod results;
 mod resuming;
 mod start_up;

@@ -60,7 +60,8 @@ async fn a_pinned_plugin_renders_what_its_lock_names_and_nothing_else() {
     let config = HostConfig {
         limits: Default::default(),
         audit: Default::default(),
-        plugins: Policies([("p".to_owned(), policy)].into()),
+        plugins: Policies::from_iter([("p".to_owned(), policy)]),
+        plugin_source: None,
         ceiling: Default::default(),
         system_prompt: None,
     };

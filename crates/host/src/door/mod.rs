@@ -131,7 +131,7 @@ impl Host {
             Some(offer) => {
                 entry.thread_id = offer.view.thread_id.to_string();
                 entry.detail = "a tool that the View offers".into();
-                offer.listed.clone()
+                self.offered_tool(offer, &owner)?
             }
             None => {
                 let (plugin_id, tool_name, thread_id) = (call.plugin_id, call.tool_name, caller_view.as_ref());
@@ -202,6 +202,12 @@ impl Host {
         })
     }
 
+    /// A View's tool under its plugin's present policy, which may be newer than the offer.
+    fn offered_tool(&self, offer: &Offer, owner: &Member) -> Result<Listed> {
+        let (_, policy) = self.plugin_and_policy(&offer.listed.plugin_id, owner)?;
+        Ok(Listed { rights: Rights::new(&offer.listed.tool, &policy, None), ..offer.listed.clone() })
+    }
+
     /// Audits a refusal and hands its error back.
     pub(crate) async fn refuse(&self, mut entry: AuditEntry, error: Error) -> Error {
         self.metrics.refusals.inc();
@@ -252,12 +258,19 @@ impl Host {
             self.check_view_may_act(&*self.any_view(thread_id).await?)?;
         }
         let Listed { plugin_id, tool, .. } = &call.listed;
-        if call.offer.is_none()
-            && self.find_tool(plugin_id, &call.owner, &tool.name).await?.tool.definition != tool.definition
-        {
-            return Err(
-                ErrorCode::FailedOperation.because("The tool changed while it waited for approval. Call it again.")
-            );
+        let now = match &call.offer {
+            Some(offer) => self.offered_tool(offer, &call.owner)?,
+            None => self.find_tool(plugin_id, &call.owner, &tool.name).await?,
+        };
+        let changed = |what| {
+            Err(ErrorCode::FailedOperation
+                .because(format!("{what} changed while it waited for approval. Call it again.")))
+        };
+        if now.tool.definition != tool.definition {
+            return changed("The tool");
+        }
+        if now.rights.verdict(call.entry.origin).strictness() > call.verdict.strictness() {
+            return changed("The policy for this call");
         }
         Ok(())
     }

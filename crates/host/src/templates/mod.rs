@@ -86,9 +86,9 @@ impl Host {
     async fn read_template(&self, plugin_id: &str, user: &str, uri: &str) -> Result<NewTemplate> {
         let plugin = self.plugin(plugin_id)?;
         let result = plugin.read_resource(user, uri).await.map_err(plugin_failure)?;
-        let Offered { html, ui } = Offered::from_read(&result, plugin, user, uri).await?;
+        let Offered { html, ui } = Offered::from_read(&result, &plugin, user, uri).await?;
         check_size("The template", html.len(), "template_bytes", self.limits().template_bytes)?;
-        version(plugin, user, uri, Offered { html, ui }).await
+        version(&plugin, user, uri, Offered { html, ui }).await
     }
 
     /// Records every template that a plugin's tools name, so that they can be reviewed before anyone calls them.
@@ -102,7 +102,7 @@ impl Host {
         if uris.is_empty()
             && self.review.is_pinned(plugin_id)
             && let Ok(labels) =
-                version(plugin, user, TOOLS_ONLY, Offered { html: String::new(), ui: Value::Null }).await
+                version(&plugin, user, TOOLS_ONLY, Offered { html: String::new(), ui: Value::Null }).await
         {
             let _ = self.review.choose(&labels).await;
         }
@@ -121,7 +121,8 @@ impl Host {
         _: &Caller,
         request: DescribeTemplateListRequest,
     ) -> Result<DescribeTemplateListReply> {
-        let up = self.plugins.iter().filter(|plugin| matches!(plugin.status().state, casement_plugins::State::Ready));
+        let plugins = self.plugins.all();
+        let up = plugins.iter().filter(|plugin| matches!(plugin.status().state, casement_plugins::State::Ready));
         let discoveries: Vec<_> = up.map(|plugin| self.discover_templates(plugin.id())).collect();
         join_all(discoveries).await;
         Ok(DescribeTemplateListReply { template_list: self.review.list(request.plugin_id.as_deref()).await? })

@@ -23,19 +23,21 @@ pub struct Review {
     policies: Policies,
     ceiling: Ceiling,
     labels_by_hash: Cache<String, Arc<ToolLabels>>,
+    /// By plugin, with the lock that they came from, which a reload may have replaced.
+    locked_labels: Cache<String, (Arc<Lock>, Arc<ToolLabels>)>,
 }
 
 impl Review {
     pub fn new(store: Store, audit: AuditLog, policies: Policies, ceiling: Ceiling) -> Self {
-        Self { store, audit, policies, ceiling, labels_by_hash: Cache::new(256) }
+        Self { store, audit, policies, ceiling, labels_by_hash: Cache::new(256), locked_labels: Cache::new(256) }
     }
 
     pub(crate) fn is_pinned(&self, plugin_id: &str) -> bool {
         self.policies.of(plugin_id).templates == TemplateMode::Pinned
     }
 
-    fn lock(&self, plugin_id: &str) -> Option<&Lock> {
-        self.policies.of(plugin_id).lock.as_deref()
+    fn lock(&self, plugin_id: &str) -> Option<Arc<Lock>> {
+        self.policies.of(plugin_id).lock.clone()
     }
 
     /// Whether the plugin has a lock, and it names another version.
@@ -67,7 +69,12 @@ impl Review {
             return Ok(None);
         }
         if let Some(lock) = self.lock(plugin_id) {
-            return Ok(Some(self.labels_by_hash.get_with(format!("{LOCK} {plugin_id}"), || Arc::new(lock.labels()))));
+            if let Some((_, labels)) = self.locked_labels.get(plugin_id).filter(|(of, _)| Arc::ptr_eq(of, &lock)) {
+                return Ok(Some(labels));
+            }
+            let labels = Arc::new(lock.labels());
+            self.locked_labels.insert(plugin_id.into(), (lock, labels.clone()));
+            return Ok(Some(labels));
         }
         let versions = self.store.plugin_templates(plugin_id).await?;
         let Some(latest) = versions.first() else { return Ok(None) };

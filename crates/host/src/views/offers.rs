@@ -104,7 +104,7 @@ impl Host {
             let mut tool = Tool::from_definition(definition).map_err(invalid)?;
             // It opens no View of its own, and must not skip approval by claiming to.
             tool.ui.resource_uri = None;
-            let rights = Rights::new(&tool, self.config.plugins.of(&view.plugin_id), None);
+            let rights = Rights::new(&tool, &self.config.plugins.of(&view.plugin_id), None);
             let listed = Listed { plugin_id: view.plugin_id.clone(), tool: Arc::new(tool), rights };
             new.push(Offer { view: view.clone(), listed, link: link.clone() });
         }

@@ -60,7 +60,7 @@ impl Rig {
         let vault = Arc::new(MemoryVault::default());
         let builder = Plugins::builder().limits(limits).timing(timing).services(services(vault.clone()));
         let plugins = builder.plugin(spec, identity).start();
-        Self { plugin: plugins.get("p").unwrap().clone(), plugins, fixture, vault, over, folder }
+        Self { plugin: plugins.get("p").unwrap(), plugins, fixture, vault, over, folder }
     }
 
     pub fn set(&self, spec: Value) {
@@ -127,7 +127,7 @@ pub fn http(url: &str) -> Transport {
 
 pub fn start(transport: Transport) -> (Plugins, Arc<Plugin>) {
     let plugins = Plugins::start_with(vec![plugin(transport)], Limits::default(), PATIENT);
-    (plugins.clone(), plugins.get("p").unwrap().clone())
+    (plugins.clone(), plugins.get("p").unwrap())
 }
 
 pub fn set_header(spec: &mut PluginSpec, name: &str, value: &str) {

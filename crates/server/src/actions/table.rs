@@ -67,6 +67,7 @@ pub(super) fn actions() -> Vec<Action> {
         Action::new("FinishConnection", Anyone, "Finishes OAuth with the authorization server's answer.", host!(finish_connection)),
         Action::new("DeleteConnection", Anyone, "Forgets the user's credential for a plugin.", host!(delete_connection)),
 
+        Action::new("ReloadPlugins", Admin, "Reads the plugins and their policies from the configuration again.", reload_plugins),
         Action::new("DescribeAuditList", Admin, "Searches the audit log.", host!(list_audit)),
         Action::new("DescribeAuditSeries", Admin, "Counts calls and refusals over time.", host!(audit_series)),
         Action::new("DescribeTemplateList", Admin, "Lists every version of every template.", host!(list_templates)),
@@ -94,6 +95,10 @@ async fn create_socket_token(context: Context, _: Empty) -> Result<TokenReply> {
 
 async fn sign_out(context: Context, _: Empty) -> Result<Empty> {
     context.server.sign_out(&context.session).await
+}
+
+async fn reload_plugins(context: Context, _: Empty) -> Result<ReloadPluginsReply> {
+    context.server.host.reload_plugins(context.caller().user()?).await
 }
 
 async fn create_connection(context: Context, request: CreateConnectionRequest) -> Result<CreateConnectionReply> {

@@ -6,6 +6,7 @@ use std::{
     process::{ExitStatus, Stdio},
 };
 
+use rustix::process::{Pid, Signal, kill_process};
 use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 use tempfile::TempDir;
 use tokio::{
@@ -135,10 +136,13 @@ impl Drop for Folder {
 }
 
 impl Server {
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_raw(self.child.id().unwrap() as i32).unwrap(), signal).unwrap();
+    }
+
     /// Asks it to stop, as a service manager does.
     pub async fn stop(&mut self) {
-        use rustix::process::{Pid, Signal, kill_process};
-        kill_process(Pid::from_raw(self.child.id().unwrap() as i32).unwrap(), Signal::TERM).unwrap();
+        self.signal(Signal::TERM);
         assert!(in_time(self.child.wait()).await.unwrap().success());
     }
 
