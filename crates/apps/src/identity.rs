@@ -1,7 +1,6 @@
 //! Verifies signed tokens against keys that their issuer publishes.
 
 use std::{
-    error::Error as _,
     sync::{PoisonError, RwLock},
     time::Duration,
 };
@@ -12,7 +11,7 @@ use serde_json::Value;
 use tokio::{sync::Mutex, time::Instant};
 pub use url::Url;
 
-use crate::Source;
+use crate::net;
 
 const KEY_LIFETIME: Duration = Duration::from_secs(300);
 /// Anyone can send a token that names an unknown key, so this is all that they can make us ask of the issuer.
@@ -172,7 +171,9 @@ impl KeySet {
             keys: Vec<Value>,
         }
 
-        let mut response = client_for(&self.url).map_err(cause)?.get(self.url.clone()).send().await.map_err(cause)?;
+        let cause = |error: reqwest::Error| net::root_cause(&error.without_url());
+        let client = net::client_for(&self.url).timeout(FETCH_TIMEOUT).build().map_err(cause)?;
+        let mut response = client.get(self.url.clone()).send().await.map_err(cause)?;
         if !response.status().is_success() {
             return Err(format!("it answered {}", response.status()));
         }
@@ -188,7 +189,7 @@ impl KeySet {
     }
 
     fn unreachable(&self, cause: String) -> Error {
-        Error::KeysUnreachable { url: format!("{}{}", self.url.origin().ascii_serialization(), self.url.path()), cause }
+        Error::KeysUnreachable { url: net::without_secrets(&self.url), cause }
     }
 }
 
@@ -216,25 +217,6 @@ impl Key {
     }
 }
 
-/// An HTTP client for talking to an issuer: it times out, follows no redirect, and uses no proxy for loopback.
-///
-/// # Errors
-///
-/// If TLS cannot be set up.
-pub fn client_for(url: &Url) -> reqwest::Result<reqwest::Client> {
-    #[expect(deprecated, reason = "ring needs nothing but a C compiler to build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(FETCH_TIMEOUT);
-    let is_loopback = match url.host() {
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        host => host.and_then(|host| host.to_string().parse::<Source>().ok()).is_some_and(|host| host.is_loopback()),
-    };
-    if is_loopback {
-        client = client.no_proxy();
-    }
-    client.build()
-}
-
 fn is_another_key(kind: &ErrorKind) -> bool {
     matches!(kind, ErrorKind::InvalidSignature | ErrorKind::InvalidEcdsaKey)
 }
@@ -253,10 +235,4 @@ fn refusal(kind: &ErrorKind) -> Error {
         ErrorKind::MissingRequiredClaim(claim) => refused(format!("it has no {claim} claim")),
         _ => refused("it is malformed, or lacks a claim"),
     }
-}
-
-/// The innermost error is the one that says something, such as "connection refused".
-fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    std::iter::successors(error.source(), |cause| (*cause).source()).last().unwrap_or(&error).to_string()
 }

@@ -4,6 +4,9 @@
 
 #[cfg(feature = "identity")]
 pub mod identity;
+#[cfg(feature = "net")]
+#[doc(hidden)]
+pub mod net;
 mod policy;
 #[cfg(feature = "server")]
 pub mod server;

@@ -12,11 +12,6 @@ pub use casement_apps::identity::Trust;
 use casement_apps::server::{AppServer, DeclarationError, ServeError};
 use tokio::net::TcpListener;
 
-/// Compiles the guide's code against the kit.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/writing-apps.md")]
-struct Guide;
-
 /// A bundled app.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum App {

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::time::Duration;
 
+use casement_apps::net;
 use genai::adapter::AdapterKind;
 use genai::chat::ReasoningEffort;
 use genai::resolver::AuthData;
 use genai::{Client, Headers, ModelIden};
-use url::{Host, Url};
+use url::Url;
 
 const DEFAULT_CONTEXT_TOKENS: usize = 128_000;
 const DEFAULT_OUTPUT_RESERVE: usize = 8_192;
@@ -32,7 +33,10 @@ impl fmt::Debug for ModelConfig {
         f.debug_struct("ModelConfig")
             .field("provider", &self.provider)
             .field("name", &self.name)
-            .field("base_url", &self.base_url.as_deref().map(|url| Url::parse(url).map(|url| without_secrets(&url))))
+            .field(
+                "base_url",
+                &self.base_url.as_deref().map(|url| Url::parse(url).map(|url| net::without_secrets(&url))),
+            )
             .field("api_key", &self.api_key.as_ref().map(|_| "<hidden>"))
             .field("context_tokens", &self.context_tokens)
             .field("max_output_tokens", &self.max_output_tokens)
@@ -145,7 +149,7 @@ impl Provider {
             (None, None) => AuthData::None,
         };
         let client = Client::builder()
-            .with_reqwest(http_client(url.as_ref().map_or(is_local_by_default, is_loopback))?)
+            .with_reqwest(http_client(url.as_ref(), is_local_by_default)?)
             .with_auth_resolver_fn(move |_: ModelIden| Ok(Some(auth)))
             .build()
             .map_err(|error| invalid("provider", error.to_string()))?;
@@ -157,7 +161,7 @@ impl Provider {
             wire,
             name: name.to_owned(),
             label: format!("{provider}/{name}"),
-            address: url.as_ref().map_or_else(|| format!("the default {provider} address"), without_secrets),
+            address: url.as_ref().map_or_else(|| format!("the default {provider} address"), net::without_secrets),
             secrets: key.into_iter().chain(password).collect(),
             input_tokens: input_tokens(&config)?,
             max_output_tokens: config.max_output_tokens,
@@ -186,19 +190,6 @@ fn parse_url(text: &str) -> Result<Url, ConfigError> {
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))
         .ok_or_else(|| invalid("base_url", "must be an http or https URL, such as http://127.0.0.1:8080/v1"))
-}
-
-fn without_secrets(url: &Url) -> String {
-    format!("{}{}", url.origin().ascii_serialization(), url.path())
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
-        None => false,
-    }
 }
 
 fn find_key(
@@ -241,17 +232,14 @@ fn parse_reasoning(text: &str) -> Result<ReasoningEffort, ConfigError> {
     })
 }
 
-fn http_client(is_local: bool) -> Result<reqwest::Client, ConfigError> {
-    #[allow(deprecated, reason = "ring needs nothing but a C compiler to build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = reqwest::Client::builder()
-        .user_agent(concat!("casement/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIMEOUT)
-        // A redirect would carry `x-api-key` and the conversation to another host.
-        .redirect(reqwest::redirect::Policy::none());
-    let builder = if is_local { builder.no_proxy() } else { builder };
-    builder.build().map_err(|error| {
-        let cause = crate::error::root_cause(&error);
+fn http_client(url: Option<&Url>, is_local_by_default: bool) -> Result<reqwest::Client, ConfigError> {
+    let builder = match url {
+        Some(url) => net::client_for(url),
+        None if is_local_by_default => net::client().no_proxy(),
+        None => net::client(),
+    };
+    builder.connect_timeout(CONNECT_TIMEOUT).build().map_err(|error| {
+        let cause = net::root_cause(&error);
         invalid("provider", format!("cannot set up HTTPS ({cause}); check the system's CA certificates"))
     })
 }

@@ -66,11 +66,3 @@ fn when(retry_after: Option<Duration>) -> String {
         _ => "in a moment".to_owned(),
     }
 }
-
-/// The innermost cause says what happened, and unlike reqwest's outer message it does not quote the URL.
-pub(crate) fn root_cause(mut error: &(dyn std::error::Error + 'static)) -> String {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    error.to_string()
-}

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use casement_apps::net::root_cause;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use crate::Error;
 use crate::config::Provider;
-use crate::error::root_cause;
 
 const MAX_DETAIL_CHARS: usize = 400;
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use casement_apps::identity::KeySet;
+use casement_apps::{identity::KeySet, net::is_loopback};
 use casement_server::{Access, ClaimRules, Credential, Issuer, SignIn};
-use url::{Host, Url};
+use url::Url;
 
 use super::{Config, file::SignInTable};
 
@@ -112,11 +112,6 @@ impl Config {
 
     /// Whoever can tamper with the answers from this address can sign in as anyone.
     fn trusted_url(&self, key: &str, text: &str) -> anyhow::Result<Url> {
-        let is_loopback = |url: &Url| match url.host() {
-            Some(Host::Ipv4(ip)) => ip.is_loopback(),
-            Some(Host::Ipv6(ip)) => ip.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
         let url = Url::parse(text.trim())
             .ok()
             .filter(|url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url)));

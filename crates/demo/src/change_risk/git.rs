@@ -19,9 +19,7 @@ pub(super) enum GitError {
     Malformed,
     #[error("The repository has no commit called {0}. Check the spelling, or fetch it first.")]
     UnknownRevision(String),
-    #[error(
-        "There is no readable git repository at {path}. Start the server in one, or name one with --repository. ({cause})"
-    )]
+    #[error("There is no readable git repository at {path}: {cause}. Start Casement in a folder that has one.")]
     NoRepository { path: String, cause: String },
     #[error("This clone is too shallow to compare {0} with its parent. Run git fetch --deepen=1 in it.")]
     Shallow(String),
@@ -56,7 +54,10 @@ impl Commit {
     pub async fn read(repository: &Path, revision: &str) -> Result<Self, GitError> {
         let revision = checked(revision)?;
         let git_dir = git(repository, &["rev-parse", "--absolute-git-dir"]).await.map_err(|error| match error {
-            GitError::Failed(cause) => GitError::NoRepository { path: repository.display().to_string(), cause },
+            GitError::Failed(cause) => {
+                let path = std::path::absolute(repository).unwrap_or_else(|_| repository.into());
+                GitError::NoRepository { path: path.display().to_string(), cause }
+            }
             other => other,
         })?;
         // From a subfolder, git would show only that folder's part of the diff.

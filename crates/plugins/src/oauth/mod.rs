@@ -12,6 +12,7 @@ mod tokens;
 use std::sync::Arc;
 use std::time::Duration;
 
+use casement_apps::net::is_loopback;
 use parking_lot::Mutex;
 use rmcp::transport::WWWAuthenticateParams;
 use serde_json::{Value, json};
@@ -24,7 +25,7 @@ use self::reach::Reach;
 use self::records::Client;
 pub(crate) use self::records::Token;
 use crate::identity::{OAuth, Services};
-use crate::spec::{Transport, is_loopback};
+use crate::spec::Transport;
 use crate::vault::{SecretKind, Secrets};
 
 const CLIENT_NAME: &str = "Casement";

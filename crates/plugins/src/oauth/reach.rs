@@ -4,10 +4,9 @@
 
 use std::net::SocketAddr;
 
+use casement_apps::net::is_loopback;
 use rmcp::transport::OAuthAddressPolicy;
 use url::{Host, Url};
-
-use crate::spec::is_loopback;
 
 /// Endings that no public DNS serves. `svc` is Kubernetes'.
 const PRIVATE_ZONES: [&str; 5] = [".home.arpa", ".internal", ".lan", ".local", ".svc"];

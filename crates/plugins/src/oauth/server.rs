@@ -2,6 +2,7 @@
 
 use std::error::Error as _;
 
+use casement_apps::net;
 use rmcp::transport::auth::{AuthorizationMetadata, OAuthClientConfig};
 use rmcp::transport::{
     AuthError, AuthorizationManager, CredentialStore, InMemoryCredentialStore, InMemoryStateStore, StoredCredentials,
@@ -49,7 +50,7 @@ impl Server {
 
 impl Flow {
     pub(super) async fn discover(&self, challenge: Option<&str>) -> Result<Server, Fault> {
-        crate::wire::install_tls();
+        net::install_tls();
         // Both check each address after DNS resolution, and on redirects.
         let manager = if self.reach.private {
             AuthorizationManager::new_allowing_private_addresses(self.resource.clone()).await
@@ -180,7 +181,7 @@ impl Flow {
 
     /// Words rmcp's error, without the `sent` secrets that the server may have echoed.
     pub(super) fn explain<'a>(&'a self, error: &AuthError, sent: impl IntoIterator<Item = Option<&'a str>>) -> Fault {
-        let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
+        let cause = error.source().map(net::root_cause);
         let text = cause.map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"));
         let path = Some(self.resource.path().trim_matches('/')).filter(|path| path.len() > LONGEST_PLAIN_PATH);
         let text = shorten(&redact(&text, sent.into_iter().chain([path]).flatten()), 600);

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use casement_apps::net;
 use http::header::CONTENT_TYPE;
 use rmcp::transport::{AuthError, ClientCredentialsConfig, CredentialStore};
 use tokio::time::timeout;
@@ -10,7 +11,6 @@ use url::form_urlencoded;
 use super::records::{Grant, Terms, Token};
 use super::{Flow, PLUGIN};
 use crate::error::Fault;
-use crate::spec::is_loopback;
 use crate::vault::SecretKind;
 
 const REVOCATION_DEADLINE: Duration = Duration::from_secs(10);
@@ -142,11 +142,11 @@ impl Flow {
         let Some(endpoint) = server.field("revocation_endpoint").as_str() else { return Ok(()) };
         let endpoint = self.endpoint(endpoint)?;
         let failed = |error: reqwest::Error| Fault::Authorization(format!("revoking failed: {}.", error.without_url()));
-        let mut http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+        let mut http = net::client_for(&endpoint);
         if let Some(name) = endpoint.domain() {
             http = http.resolve_to_addrs(name, &self.reach.resolve(name).await);
         }
-        let http = if is_loopback(&endpoint) { http.no_proxy() } else { http }.build().map_err(failed)?;
+        let http = http.build().map_err(failed)?;
 
         let client = &grant.terms.client;
         let methods = server.field("token_endpoint_auth_methods_supported").as_array();

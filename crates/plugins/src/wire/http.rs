@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use casement_apps::net;
 use futures::FutureExt;
 use futures::future::{AbortHandle, BoxFuture, abortable, ready};
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
@@ -21,7 +22,7 @@ use super::{Line, MODERN, headers, request, status};
 use crate::error::Fault;
 use crate::placeholders::Placeholder;
 use crate::slot::Backoff;
-use crate::spec::{is_loopback, origin};
+use crate::spec::origin;
 
 const SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
 const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
@@ -340,8 +341,7 @@ impl Endpoint {
 
     fn network_fault(&self, error: reqwest::Error) -> Fault {
         let error = error.without_url();
-        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+        let cause = net::root_cause(&error);
         if error.is_connect() {
             Fault::Unreachable { url: origin(&self.url), cause }
         } else {
@@ -366,13 +366,7 @@ fn is_event_stream(response: &Response) -> bool {
     start.is_some_and(|start| start.eq_ignore_ascii_case(EVENT_STREAM.as_bytes()))
 }
 
-pub(crate) fn install_tls() {
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with no tools beyond a C compiler")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-}
-
 fn client(url: &Url) -> Result<Client, Fault> {
-    install_tls();
     let home = url.origin();
     // Python servers redirect /mcp to /mcp/. Any other origin would be handed the configured headers.
     let redirects = redirect::Policy::custom(move |attempt| {
@@ -380,19 +374,11 @@ fn client(url: &Url) -> Result<Client, Fault> {
         let follows = keeps_body && attempt.url().origin() == home && attempt.previous().len() < 5;
         if follows { attempt.follow() } else { attempt.stop() }
     });
-    let mut builder = Client::builder()
-        .user_agent(concat!("casement/", env!("CARGO_PKG_VERSION")))
+    let builder = net::client_for(url)
         .redirect(redirects)
         .referer(false)
         .connect_timeout(Duration::from_secs(10))
         // Node and uvicorn close idle connections at 5 s, and a call that meets that cannot be repeated.
         .pool_idle_timeout(Duration::from_secs(4));
-    if is_loopback(url) {
-        builder = builder.no_proxy();
-        if url.scheme() == "http" {
-            // No TLS can follow, so do not spend start-up time on the system's certificates, or fail without them.
-            builder = builder.tls_certs_only([]);
-        }
-    }
     builder.build().map_err(|error| Fault::Start(format!("no HTTP client could be made: {}.", error.without_url())))
 }

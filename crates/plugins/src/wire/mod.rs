@@ -31,7 +31,6 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub(crate) use self::headers::check_mirrored;
-pub(crate) use self::http::install_tls;
 use self::inbox::{Inbox, Incoming};
 pub(crate) use self::request::Request;
 use crate::account::Account;

@@ -29,7 +29,7 @@ pub(super) fn fault(status: StatusCode, body: &str, request: Option<&RequestId>,
     let advice = match status.as_u16() {
         403 if line.account.uses_oauth() => "The account that is connected may not do this. Ask the server's owner.",
         401 if line.account.uses_oauth() => "Check its `oauth` settings.",
-        401 | 403 => "Check the credentials in its `headers`.",
+        401 | 403 => "Check the credentials in the headers that it is sent.",
         404 | 405 => "Check that the URL is the server's MCP endpoint, which often ends in /mcp.",
         300..=399 => "Only 307 and 308 within one origin are followed: set the URL to where it leads.",
         413 => "Send smaller arguments, or raise the server's own limit.",

@@ -10,7 +10,7 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
-use casement_apps::identity::KeySet;
+use casement_apps::{identity::KeySet, net};
 use casement_host::{Result, audit_access};
 use casement_protocol::{ErrorCode, SignInMethods};
 use ring::digest;
@@ -24,6 +24,8 @@ use super::{
     proof::{Roles, refused},
 };
 use crate::{Server, replies};
+
+const PROVIDER_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct SignIn {
     pub issuer: String,
@@ -174,9 +176,10 @@ async fn fetch<T: DeserializeOwned>(
     url: &Url,
     request: impl FnOnce(&reqwest::Client) -> reqwest::RequestBuilder,
 ) -> Result<T> {
-    let place = format!("{}{}", url.origin().ascii_serialization(), url.path());
-    let failed = |error: reqwest::Error| unusable(format!("{place}: {}", error.without_url()));
-    let response = request(&casement_apps::identity::client_for(url).map_err(failed)?).send().await.map_err(failed)?;
+    let place = net::without_secrets(url);
+    let failed = |error: reqwest::Error| unusable(format!("{place}: {}", net::root_cause(&error.without_url())));
+    let client = net::client_for(url).timeout(PROVIDER_TIMEOUT).build().map_err(failed)?;
+    let response = request(&client).send().await.map_err(failed)?;
     let status = response.status();
     if !status.is_success() {
         let body: Value = response.json().await.unwrap_or_default();
