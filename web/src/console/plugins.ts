@@ -1,7 +1,8 @@
 import { css, html, nothing, type PropertyValues } from "lit";
 import { property, state } from "lit/decorators.js";
 import { repeat } from "lit/directives/repeat.js";
-import type { Schema } from "../client/index.js";
+import { errorNote } from "../chat/notes.js";
+import type { CasementError, Schema } from "../client/index.js";
 import { define } from "../ui/element.js";
 import { icon, PLUG, WARNING } from "./icons.js";
 import { Remote } from "./remote.js";
@@ -27,11 +28,31 @@ const RULE_TONES: Record<Schema<"ToolRule">, Tone> = {
 class Plugins extends Section {
   #list = new Remote(this, "DescribePluginSummaryList", () => ({}), HEALTH_POLL_MS);
 
+  @state() private outcome = "";
+  @state() private error = "";
+
+  async #reload(): Promise<void> {
+    const { t } = this;
+    this.outcome = this.error = "";
+    try {
+      const reply = await this.client.call("ReloadPlugins", {});
+      const kinds = (Object.keys(t.reloaded) as (keyof typeof reply)[]).filter((kind) => reply[kind].length);
+      const changes = kinds.map((kind) => `${t.reloaded[kind]}: ${reply[kind].join(", ")}`);
+      this.outcome = changes.join(" · ") || t.reloadedSame;
+    } catch (thrown) {
+      this.error = (thrown as CasementError).message;
+    }
+    await this.#list.refresh();
+  }
+
   protected override render() {
     const { t } = this;
     const card = (plugin: Schema<"PluginSummary">) =>
       html`<casement-plugin .client=${this.client} .locale=${this.locale} .plugin=${plugin}></casement-plugin>`;
-    return html`${heading(t.pages.plugins, t.pluginsLead)}
+    const reload = html`<button class="button" title=${t.reloadHint} @click=${this.#reload}>${t.reloadPlugins}</button>`;
+    return html`${heading(t.pages.plugins, t.pluginsLead, reload)}
+      <p class="outcome" role="status">${this.outcome || nothing}</p>
+      ${this.error ? errorNote(this.error) : nothing}
       ${this.#list.show(t, ({ PluginList }) =>
         PluginList.length
           ? repeat(PluginList, ({ PluginId }) => PluginId, card)

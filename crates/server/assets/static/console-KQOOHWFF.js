@@ -1,1 +1,0 @@
-import"./chunk-B7BRM7WS.js";
