@@ -29,7 +29,7 @@ test("a second person denies in the console, then two approve at once and the ca
   const host = await serve({ toml: server.toml("sample") + SECOND_PERSON });
   await openApp(page, host);
   const [bob, admin] = [await context.newPage(), await context.newPage()];
-  await bob.goto(`${host.url}/console?page=audit#token=${host.cli("token", "--user", "bob", "--approver")}`);
+  await host.signIn(bob, "/console?page=audit", host.cli("token", "--user", "bob", "--approver"));
   await expect(bob.getByText("Nothing is waiting")).toBeVisible();
   await expect(bob.getByRole("navigation").getByRole("link")).toHaveText(["Approvals", "Chat"]);
 
@@ -84,7 +84,7 @@ test("an approver's own call is not in their queue, and a call that moves up can
   }
   await page.clock.install();
   await host.open(page, "/console?page=approvals", "admin");
-  await expect(page.getByRole("article")).toHaveText([/ada/, /eve/]);
+  await expect(page.getByRole("article")).toHaveText([/"user": "ada"/, /"user": "eve"/]);
   await expect(button(page, "Approve").first()).toBeEnabled();
   await page.clock.pauseAt(Date.now() + 120_000);
   await button(page, "Approve").first().dblclick();
@@ -148,7 +148,7 @@ test("a pinned plugin's new domain is held, reviewed, approved, rolled back and 
   await decide("Roll back", first);
   await openApp(page, host);
   await expect(shownLabel(page)).toHaveText("One");
-  await page.goto(`${madeWithTwo}#token=${host.token()}`);
+  await host.open(page, madeWithTwo);
   await expect(shownLabel(page)).toHaveText("Two");
 
   await decide("Revoke", first);
@@ -321,7 +321,7 @@ test("markup and instructions from a tool change no permission, and stay text in
   await button(page, /^read/).click();
   await staysText(log(page).getByText(markup, { exact: true }).first());
 
-  await page.goto(`${host.url}/console?page=approvals#token=${host.cli("token", "--user", "ada", "--admin")}`);
+  await host.signIn(page, "/console?page=approvals", host.cli("token", "--user", "ada", "--admin"));
   await staysText(page.getByRole("article").getByRole("heading"));
   await button(page, "Deny").click();
   await expect(page.getByText("Nothing is waiting")).toBeVisible();

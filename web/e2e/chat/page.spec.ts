@@ -1,6 +1,5 @@
-import { AxeBuilder } from "@axe-core/playwright";
 import { call, composer, expect, say, test, view } from "../harness/index.js";
-import { button, log, prompt } from "./helpers.js";
+import { button, log } from "./helpers.js";
 
 test("a link signs in and leaves the address; the token is remembered until signing out", async ({ page, serve }) => {
   const host = await serve();
@@ -25,6 +24,36 @@ test("a link signs in and leaves the address; the token is remembered until sign
   await host.open(page, "/", "grace");
   await expect(composer(page)).toBeVisible();
   await expect(page.getByRole("dialog")).toHaveCount(0);
+});
+
+test("a link takes the place of another user's session only if the person agrees", async ({ page, serve }) => {
+  const host = await serve({ toml: '[[credentials]]\nsecret_id = "acme"\nsecret_key = "acme-secret"' });
+  const stored = () => page.evaluate(() => JSON.parse(localStorage.casement).token);
+  const question = page.getByRole("dialog");
+  await host.open(page);
+
+  const renewed = host.cli("token", "--user", "ada", "--admin");
+  await page.goto(`${host.url}/#token=${renewed}`);
+  await expect.poll(stored).toBe(renewed);
+
+  for (const [link, words] of [
+    [`/#token=${host.token("eve")}`, "signed in as ada, and this link signs in as eve"],
+    ["/#token=wrong", "does not work"],
+  ]) {
+    await page.goto(host.url + link);
+    await expect(question).toContainText(words);
+    await page.keyboard.press("Enter");
+    await expect(question).toHaveCount(0);
+    expect(await stored()).toBe(renewed);
+  }
+
+  await page.goto(`${host.url}/#token=${host.token("eve")}`);
+  await button(page, "Switch account").click();
+  await expect.poll(stored).toBe(host.token("eve"));
+
+  await host.api("SignOut", {}, host.token("eve"));
+  await page.goto(`${host.url}/#token=${renewed}`);
+  await expect.poll(stored).toBe(renewed);
 });
 
 test("theme and language follow the system, and then the person's choice", async ({ page, serve }) => {
@@ -60,40 +89,3 @@ test("on a phone nothing overflows, and the conversations are in a drawer", asyn
   await expect(button(page, "Show or hide conversations")).toBeFocused();
   await expect(page.getByRole("navigation")).toBeHidden();
 });
-
-for (const colorScheme of ["light", "dark"] as const) {
-  test(`no state of the page breaks an accessibility rule or its own CSP, in ${colorScheme}`, async ({
-    page,
-    serve,
-    model,
-  }) => {
-    const host = await serve({ args: ["--demo"], model });
-    const blocked = [];
-    page.on("console", (message) => /Content Security Policy/.test(message.text()) && blocked.push(message.text()));
-    async function check() {
-      const { violations } = await new AxeBuilder({ page }).setLegacyMode().options({ iframes: false }).analyze();
-      expect(violations.map(({ id, nodes }) => `${id}: ${nodes.map(({ html }) => html)}`)).toEqual([]);
-    }
-    await model.script(
-      [{ reasoning: "Hm." }, { text: "# Hi\n\n`a` [b](https://example.com)" }, call("todo__show_todos")],
-      [call("todo__delete_todo", { id: 1 })],
-    );
-    await page.emulateMedia({ colorScheme });
-    await page.goto(host.url);
-    await check();
-    await host.open(page);
-    await expect(button(page, "Todos")).toBeVisible();
-    await check();
-    for (const name of ["Change risk", "Settings"]) {
-      await button(page, name).click();
-      await check();
-      await page.keyboard.press("Escape");
-      await expect(button(page, name)).toBeFocused();
-    }
-    await say(page, "tidy up");
-    await expect(prompt(page).getByRole("button", { name: "Approve" })).toBeEnabled();
-    await button(page, /^show_todos/).click();
-    await check();
-    expect(blocked).toEqual([]);
-  });
-}

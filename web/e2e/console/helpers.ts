@@ -24,7 +24,7 @@ export const erasures = (server) => server.received().filter(({ name }) => name 
 /** Opens the sample app in a new conversation, and returns that conversation's address. */
 export async function openApp(page: Page, host: Host) {
   const address = `${host.url}/c/${(await host.run("sample", "show")).ConversationId}`;
-  await page.goto(`${address}#token=${host.token()}`);
+  await host.open(page, address);
   return address;
 }
 

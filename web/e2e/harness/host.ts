@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import type { Page } from "@playwright/test";
+import { expect, type Page } from "@playwright/test";
 import type { Model } from "./model.js";
 import { binary, type Process, type Start } from "./processes.js";
 
@@ -81,6 +81,16 @@ export class Host {
 
   /** Signs in, at the chat page unless another path is given. */
   async open(page: Page, path = "/", user?: string) {
-    await page.goto(`${this.url}${path}#token=${this.token(user)}`);
+    await this.signIn(page, path, this.token(user));
+  }
+
+  /** Follows a sign-in link, and agrees to switch if the browser has another user's session. */
+  async signIn(page: Page, path: string, token: string) {
+    await page.goto(`${new URL(path, this.url)}#token=${token}`);
+    const agree = page.getByRole("button", { name: "Switch account" });
+    await expect(async () => {
+      if (await agree.isVisible()) await agree.click();
+      expect(await page.evaluate(() => localStorage.casement)).toContain(token);
+    }).toPass({ intervals: [50] });
   }
 }

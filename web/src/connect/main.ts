@@ -1,13 +1,13 @@
 // The window in which a user authorizes a plugin. It loads twice: when it is opened, and as OAuth's redirect URI.
 import { Client } from "../client/index.js";
 import { translations } from "../ui/i18n.js";
-import { preferences } from "../ui/preferences.js";
+import { applyPreferences } from "../ui/preferences.js";
 import "./connect.css";
 import { type Handover, READY } from "./handover.js";
 
 const KEY = "casement-connect";
 
-document.documentElement.lang = preferences.lang || navigator.language;
+applyPreferences();
 const t = translations(
   {
     working: "Connecting…",

@@ -2,8 +2,8 @@ import { html, nothing, render } from "lit";
 import { keyed } from "lit/directives/keyed.js";
 import { preferenceRows, signInForm } from "../page/account.js";
 import "../page/page.css";
-import { preferences, setPreferences, watchPreferences } from "../ui/preferences.js";
-import { base } from "../ui/styles.js";
+import { startPage } from "../page/session.js";
+import { preferences, setPreferences } from "../ui/preferences.js";
 import "./app.js";
 
 function draw(): void {
@@ -16,6 +16,4 @@ function draw(): void {
   render(keyed(token, page), document.body);
 }
 
-document.adoptedStyleSheets = [base.styleSheet as CSSStyleSheet];
-watchPreferences(draw);
-addEventListener("popstate", draw);
+startPage(draw);

@@ -2,7 +2,8 @@ import { html, nothing } from "lit";
 import { until } from "lit/directives/until.js";
 import { Client, type Schema } from "../client/index.js";
 import { translations } from "../ui/i18n.js";
-import { preferences, setPreferences, signInError, tokenIn } from "../ui/preferences.js";
+import { preferences, setPreferences, tokenIn } from "../ui/preferences.js";
+import { signInError } from "./session.js";
 
 const text = translations(
   {

@@ -3,10 +3,10 @@ import { live } from "lit/directives/live.js";
 import "../chat/app.js";
 import "../chat/element.js";
 import type { CasementEventMap } from "../ui/events.js";
-import { preferences, setPreferences, watchPreferences } from "../ui/preferences.js";
-import { base } from "../ui/styles.js";
+import { preferences, setPreferences } from "../ui/preferences.js";
 import { preferenceRows, signInForm } from "./account.js";
 import "./page.css";
+import { startPage } from "./session.js";
 
 const conversationInPath = () => /^\/c\/([^/]+)/.exec(location.pathname)?.[1] ?? "";
 
@@ -34,9 +34,7 @@ function draw(): void {
   render(page, document.body);
 }
 
-document.adoptedStyleSheets = [base.styleSheet as CSSStyleSheet];
-watchPreferences(draw);
+startPage(draw);
 addEventListener("popstate", () => {
   if (!conversationInPath()) document.title = "Casement";
-  draw();
 });

@@ -17,9 +17,6 @@ function stored(): Partial<Preferences> {
 
 export const preferences: Preferences = { token: "", theme: "", lang: "", ...stored() };
 
-/** Why the last sign-in through the OpenID provider failed. */
-export let signInError = "";
-
 let changed = () => {};
 
 export function setPreferences(changes: Partial<Preferences>): void {
@@ -35,24 +32,18 @@ export function setPreferences(changes: Partial<Preferences>): void {
 /** The token in a sign-in link, or the text itself if it is a bare token. */
 export const tokenIn = (text: string): string => (/[#&]token=([^&\s]+)/.exec(text)?.[1] ?? text).trim();
 
-/** Signs in from `#token=`, which then leaves the address, and calls `render` now and after every change. */
+export function applyPreferences(): void {
+  document.documentElement.lang = preferences.lang || navigator.language;
+  document.documentElement.style.colorScheme = preferences.theme;
+}
+
+/** Calls `render` now and after every change. */
 export function watchPreferences(render: () => void): void {
-  const takeToken = () => {
-    const fragment = new URLSearchParams(location.hash.slice(1));
-    const token = fragment.get("token");
-    if (!token && !fragment.has("error")) return;
-    signInError = fragment.get("error") ?? "";
-    history.replaceState(history.state, "", location.pathname + location.search);
-    setPreferences(token ? { token } : {});
-  };
-  takeToken();
   changed = () => {
-    document.documentElement.lang = preferences.lang || navigator.language;
-    document.documentElement.style.colorScheme = preferences.theme;
+    applyPreferences();
     render();
   };
   changed();
-  addEventListener("hashchange", takeToken);
   addEventListener("storage", (event) => {
     if (event.key !== KEY) return;
     // Signing out holds for every tab, but signing in as someone else does not take over the tabs that are open.
