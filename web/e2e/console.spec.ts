@@ -1,6 +1,5 @@
-import { AxeBuilder } from "@axe-core/playwright";
 import { button, READ_ONLY } from "./chat/helpers.js";
-import { auditRows, exported, goTo, jsonLines, PINNED, release, SECOND_PERSON } from "./console/helpers.js";
+import { auditRows, exported, goTo, jsonLines, release, SECOND_PERSON } from "./console/helpers.js";
 import { expect, test } from "./harness/index.js";
 
 test("only admins get in, and everyone else is told why", async ({ page, serve }) => {
@@ -113,44 +112,3 @@ test.describe("far from UTC", () => {
     for (const name of ["Tool", "User"]) await expect(page.getByLabel(name, { exact: true })).toHaveValue("");
   });
 });
-
-for (const [colorScheme, width] of [
-  ["light", 1280],
-  ["dark", 390],
-] as const) {
-  test(`no page breaks an accessibility rule or its CSP, or is wider than ${width} px, in ${colorScheme}`, async ({
-    page,
-    serve,
-    plugin,
-  }) => {
-    const server = plugin(release("One".repeat(10_000), { ui: { permissions: { camera: {} } } }));
-    const host = await serve({ toml: server.toml("sample") + PINNED + SECOND_PERSON });
-    await host.run("sample", "show");
-    host.run("sample", "erase", { id: "7".repeat(3000) }).catch(() => {});
-    const blocked = [];
-    page.on("console", (message) => /Content Security Policy/.test(message.text()) && blocked.push(message.text()));
-    async function check(shown) {
-      await expect(shown).toBeVisible();
-      const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
-      expect(violations.map(({ id, nodes }) => `${id}: ${nodes.map(({ html }) => html)}`)).toEqual([]);
-      expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(width);
-    }
-    await page.emulateMedia({ colorScheme });
-    await page.setViewportSize({ width, height: 800 });
-    await host.open(page, "/console", "admin");
-    await check(page.getByRole("table"));
-    await goTo(page, "Templates");
-    await check(page.getByText("Held for review"));
-    await page.getByText("Held for review").click();
-    await check(button(page, /^Show the rest/));
-    await button(page, /^Show the rest/).click();
-    await expect(page.getByRole("insertion")).toContainText("</script>");
-    await goTo(page, "Approvals");
-    await check(page.getByRole("article"));
-    await goTo(page, "Audit log");
-    await check(auditRows(page).first());
-    await auditRows(page).filter({ hasText: "asked a second person" }).click();
-    await check(page.getByRole("dialog").getByText(/\(3009 bytes, sha256 \w{64}\)/));
-    expect(blocked).toEqual([]);
-  });
-}

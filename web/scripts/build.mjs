@@ -6,10 +6,15 @@ import { generateTypes } from "./types.mjs";
 
 const outdir = path.join(web, "../crates/server/assets");
 const files = new Map();
+const bundledPackages = new Set();
 
 async function build(options) {
   const { outputFiles, metafile } = await bundle({ outdir, chunkNames: "static/[name]-[hash]", ...options });
   for (const file of outputFiles) files.set(file.path, file.text);
+  for (const input of Object.keys(metafile.inputs)) {
+    const folder = /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0];
+    if (folder) bundledPackages.add(folder);
+  }
   return metafile.outputs;
 }
 
@@ -45,6 +50,13 @@ await Promise.all([
   build({ entryPoints: ["src/sandbox/proxy.ts", "src/sandbox/prelude.ts"], format: "iife" }),
   ...sources.filter((file) => file.endsWith(".html")).map(page),
 ]);
+
+// These licences ask to travel with the code, and minifying drops most of them.
+const licences = [...bundledPackages].sort().map((folder) => {
+  const file = fs.readdirSync(path.join(web, folder)).find((name) => /^licen[cs]e/i.test(name));
+  return `${folder.replace(/.*node_modules\//, "")}\n\n${fs.readFileSync(path.join(web, folder, file), "utf8")}`;
+});
+files.set(path.join(outdir, "static/licences.txt"), licences.join("\n\n----\n\n"));
 
 // A running server reads these files, so each is replaced in one step, and chunks before the files that name them.
 for (const [file, text] of [...files].sort(([a], [b]) => b.includes("static") - a.includes("static"))) {

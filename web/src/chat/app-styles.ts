@@ -12,7 +12,9 @@ export const appStyles = [
     casement-pane { flex: 1; min-width: 0; }
     casement-pane > span { display: flex; }
     nav { display: flex; flex: none; flex-direction: column; width: 264px; padding-bottom: 10px; background: var(--surface); }
-    .narrow nav { position: absolute; z-index: 2; inset: 0 auto 0 0; width: min(300px, 85%); box-shadow: var(--shadow); }
+    .side { display: flex; flex: none; }
+    .narrow .side { position: absolute; z-index: 2; inset: 0 auto 0 0; width: min(300px, 85%); box-shadow: var(--shadow); }
+    .narrow nav { width: 100%; }
     .scrim { position: absolute; z-index: 1; inset: 0; background: #0000004d; }
     .bar { display: flex; flex: none; align-items: center; justify-content: space-between; height: 52px; padding: 0 10px 0 18px; }
     .brand { display: flex; align-items: center; gap: 7px; font-weight: 600; letter-spacing: -0.01em; }

@@ -17,7 +17,7 @@ import { type Strings, strings } from "./strings.js";
 const NARROW = 760;
 
 /** The chat's frame: the sidebar, the title bar, settings and the signed-out state, around the open conversation. */
-export class ChatApp extends StyledElement {
+class ChatApp extends StyledElement {
   @property({ attribute: false }) client?: Client;
   @property({ attribute: false }) conversationId = "";
   @property({ attribute: false }) locale = "en";
@@ -123,7 +123,8 @@ export class ChatApp extends StyledElement {
     const troubled = catalog.plugins.some(({ Health }) => Health.State === "failed");
     const onKey = (event: KeyboardEvent) => event.key === "Escape" && this.narrow && this.#toggleSidebar();
     return html`
-      <nav aria-label=${t.conversations} ?hidden=${!this.#sidebarOpen} @keydown=${onKey}>
+      <div class="side" role=${this.narrow ? "dialog" : nothing} aria-label=${this.narrow ? t.conversations : nothing}
+        ?hidden=${!this.#sidebarOpen} @keydown=${onKey}><nav aria-label=${t.conversations}>
         <div class="bar"><span class="brand">${icon(APP)}<span>Casement</span></span>${this.#toggle(t)}</div>
         <button class="item" @click=${this.#newChat}>${icon(PLUS)}${t.newChat}</button>
         <casement-conversation-list .client=${client} .currentId=${this.conversationId} .t=${t}
@@ -131,7 +132,7 @@ export class ChatApp extends StyledElement {
         <button class="item" aria-haspopup="dialog" @click=${() => this.#showSettings(true)}>
           ${icon(SLIDERS)}${t.settings}<span class="trouble" ?hidden=${!troubled}></span>
         </button>
-      </nav>
+      </nav></div>
       <div class="scrim" ?hidden=${!(this.narrow && this.#sidebarOpen)} @click=${this.#toggleSidebar}></div>`;
   }
 

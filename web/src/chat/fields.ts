@@ -5,6 +5,7 @@ interface JsonSchema {
   title?: unknown;
   description?: unknown;
   default?: unknown;
+  examples?: unknown;
   const?: unknown;
   enum?: unknown;
   enumNames?: unknown;
@@ -20,7 +21,7 @@ interface JsonSchema {
 }
 
 export type Control =
-  | { kind: "text"; date: boolean }
+  | { kind: "text"; date: boolean; example: string }
   | { kind: "number"; integer: boolean; min?: number; max?: number }
   | { kind: "checkbox" }
   | { kind: "choice" | "several"; options: { label: string; json: string }[] }
@@ -83,7 +84,8 @@ function control(schema: JsonSchema, root: JsonSchema, depth: number): Control {
   const options = optionsOf(schema);
   if (options.length) return { kind: "choice", options };
   const type = typeOf(schema);
-  if (type === "string") return { kind: "text", date: schema.format === "date" };
+  if (type === "string")
+    return { kind: "text", date: schema.format === "date", example: asText(asList(schema.examples)[0]) };
   if (type === "boolean") return { kind: "checkbox" };
   if (type === "number" || type === "integer") {
     return {

@@ -24,7 +24,7 @@ function submitOnEnter(event: KeyboardEvent): void {
 }
 
 /** A form made from a JSON Schema. It is never reused for another. Its children go beside its button. */
-export class SchemaForm extends StyledElement {
+class SchemaForm extends StyledElement {
   @property({ attribute: false }) schema!: string;
   @property({ attribute: false }) description = "";
   @property({ attribute: false }) action!: string;
@@ -105,7 +105,7 @@ export class SchemaForm extends StyledElement {
         return field.date
           ? html`<input class="field" id=${id} aria-describedby=${help} type="date" ?required=${required} value=${value}>`
           : html`<textarea class="field text" id=${id} aria-describedby=${help} rows="1" ?required=${required}
-              .defaultValue=${value} @keydown=${submitOnEnter}></textarea>`;
+              placeholder=${field.example || nothing} .defaultValue=${value} @keydown=${submitOnEnter}></textarea>`;
       }
     }
   }

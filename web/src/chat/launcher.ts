@@ -18,7 +18,7 @@ const SHOWN = 24;
 const DWELL_MS = 60;
 
 /** A button for each app, and one for each plugin that waits for the user to connect. */
-export class Launcher extends StyledElement {
+class Launcher extends StyledElement {
   @property({ attribute: false }) client!: Client;
   @property({ attribute: false }) apps?: App[];
   @property({ attribute: false }) unconnected: Schema<"Connection">[] = [];
@@ -63,12 +63,10 @@ export class Launcher extends StyledElement {
     const options = html`<button class="icon-button" title=${this.t.setArguments} aria-describedby="title-${index}"
       @click=${() => this.#launch(app, true)}>${icon(SLIDERS)}</button>`;
     return html`<li @pointerenter=${dwell} @focusin=${dwell} @pointerleave=${this.#leave} @pointerdown=${() => this.onLikely(app)}>
-      <button class="card" aria-labelledby="title-${index}" aria-describedby="about-${index}"
-        @click=${() => this.#launch(app, takes === "required")}>
-        <span class="badge" aria-hidden="true" data-letter=${[...app.Title][0] ?? ""}></span>
-        <strong class="ellipsis" id="title-${index}">${app.Title}</strong>
-        <span class="about muted small" id="about-${index}">${app.PluginId}${app.Description && ` · ${app.Description.slice(0, 300)}`}</span>
-      </button>
+      <span class="badge" aria-hidden="true" data-letter=${[...app.Title][0] ?? ""}></span>
+      <button class="title ellipsis" id="title-${index}" aria-describedby="about-${index}"
+        @click=${() => this.onLaunch(app, takes === "required")}>${app.Title}</button>
+      <span class="about muted small" id="about-${index}">${app.PluginId}${app.Description && ` · ${app.Description.slice(0, 300)}`}</span>
       ${takes === "optional" ? options : nothing}
     </li>`;
   }
@@ -117,20 +115,17 @@ export class Launcher extends StyledElement {
     css`
       :host { display: grid; gap: 10px; }
       ul { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(250px, 100%), 1fr)); gap: 10px; margin: 0; padding: 0; list-style: none; }
-      li { position: relative; }
-      .card {
+      li {
+        position: relative;
         display: grid;
         grid-template-columns: auto minmax(0, 1fr);
         align-content: start;
         column-gap: 12px;
-        width: 100%;
-        height: 100%;
         padding: 14px;
         border: 1px solid var(--border);
         border-radius: var(--radius);
-        text-align: start;
       }
-      .card:hover { background: var(--surface); }
+      li:hover { background: var(--surface); }
       .badge {
         display: grid;
         grid-row: span 2;
@@ -144,7 +139,10 @@ export class Launcher extends StyledElement {
         text-transform: uppercase;
       }
       .badge::before { content: attr(data-letter); }
-      strong { padding-right: 24px; font-weight: 600; line-height: 1.35; }
+      .title { padding-right: 24px; outline: none; font-weight: 600; line-height: 1.35; text-align: start; }
+      /* The title names the button, and the whole card is its target. */
+      .title::after { content: ""; position: absolute; inset: -1px; border-radius: var(--radius); }
+      .title:focus-visible::after { outline: 2px solid var(--accent); outline-offset: 1px; }
       .about { display: -webkit-box; overflow: hidden; overflow-wrap: anywhere; -webkit-box-orient: vertical; -webkit-line-clamp: 2; }
       .offer { display: flex; flex-wrap: wrap; align-items: center; gap: 8px 12px; padding: 12px 14px; border: 1px dashed var(--border); border-radius: var(--radius); }
       .offer span { flex: 1 1 200px; }

@@ -3,6 +3,7 @@ import { property, query, state } from "lit/decorators.js";
 import { dialog } from "../chat/dialog.js";
 import { errorNote } from "../chat/notes.js";
 import type { Schema } from "../client/index.js";
+import { saveFile } from "../ui/download.js";
 import { define } from "../ui/element.js";
 import "./chart.js";
 import type { Chart } from "./chart.js";
@@ -85,10 +86,7 @@ class Audit extends Section {
     this.error = "";
     try {
       const response = await this.client.exportAudit({ Filter: this.#filter, Format: format });
-      const href = URL.createObjectURL(await response.blob());
-      const download = `casement-audit-${new Date().toJSON().slice(0, 10)}.${format}`;
-      Object.assign(document.createElement("a"), { href, download }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+      saveFile(document, await response.blob(), `casement-audit-${new Date().toJSON().slice(0, 10)}.${format}`);
     } catch (error) {
       this.error = this.t.exportFailed((error as Error).message);
     }

@@ -74,7 +74,7 @@ export const text = translations(
 
     approvalsLead: "Calls that wait for your decision. Each runs at most once, with exactly these arguments.",
     noApprovals: "Nothing is waiting",
-    noApprovalsHint: "Calls that need a second person appear here as they are made.",
+    noApprovalsHint: "Other people’s calls that need a second person appear here. You cannot approve your own.",
     expires: "Expires",
     resolved: {
       approve: (tool: string, user: string) => `You approved “${tool}” for ${user}.`,
@@ -208,7 +208,7 @@ export const text = translations(
 
     approvalsLead: "等待你处理的调用。每个调用最多运行一次，且只使用所示参数。",
     noApprovals: "没有待处理的调用",
-    noApprovalsHint: "需要双人审批的调用发起后将显示在这里。",
+    noApprovalsHint: "其他人发起的、需要双人审批的调用将显示在这里。你不能批准自己的调用。",
     expires: "过期时间",
     resolved: {
       approve: (tool, user) => `你已批准 ${user} 的“${tool}”。`,

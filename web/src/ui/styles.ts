@@ -13,7 +13,7 @@ export const tokens = css`
     --bg: var(--casement-background, light-dark(#ffffff, #1b1c1f));
     --surface: var(--casement-surface, light-dark(#f6f6f4, #25262a));
     --text: var(--casement-text, light-dark(#1d1e22, #ececee));
-    --muted: var(--casement-muted, light-dark(#63666e, #a2a5ad));
+    --muted: var(--casement-muted, light-dark(#60636b, #a2a5ad));
     --border: var(--casement-border, light-dark(#e3e3e0, #37383e));
     --accent: var(--casement-accent, light-dark(#0f6e63, #5fd0bf));
     --on-accent: var(--casement-on-accent, light-dark(#ffffff, #0b2420));

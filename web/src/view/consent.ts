@@ -1,6 +1,7 @@
 /** Links and downloads: the two ways in which a View may act outside its frame, each only with the person's consent. */
 import { css, html, type TemplateResult } from "lit";
 import { state } from "lit/decorators.js";
+import { saveFile } from "../ui/download.js";
 import { define, StyledElement } from "../ui/element.js";
 import { raise } from "../ui/events.js";
 import { translations } from "../ui/i18n.js";
@@ -147,12 +148,6 @@ async function resolve(session: Session, item: unknown): Promise<File | URL> {
   return new File([body], fileName(stringIn(resource, "uri")), { type: "application/octet-stream" });
 }
 
-function save({ view }: Session, file: File): void {
-  const href = URL.createObjectURL(file);
-  Object.assign(view.ownerDocument.createElement("a"), { href, download: file.name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
 export async function download(session: Session, { contents }: Json) {
   if (!Array.isArray(contents) || !contents.length || contents.length > MAX_FILES) {
     return invalid(`contents must be a list of 1 to ${MAX_FILES} items.`);
@@ -164,7 +159,7 @@ export async function download(session: Session, { contents }: Json) {
   if (!(await ask(session, t.files, t.save, items.map(show)))) return { isError: true };
   for (const item of items) {
     if (item instanceof URL) visit(session, item);
-    else save(session, item);
+    else saveFile(session.view.ownerDocument, item, item.name);
     session.audit("download", item instanceof URL ? item.href : item.name);
   }
   return {};

@@ -1,1 +1,0 @@
-import{B as a}from"./chunk-YNKNDT3C.js";export{a as ChatApp};

@@ -1,0 +1,1 @@
+import"./chunk-GPATBV7R.js";

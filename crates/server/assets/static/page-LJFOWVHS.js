@@ -1,1 +1,0 @@
-import"./chunk-YNKNDT3C.js";

@@ -1,0 +1,1 @@
+import"./chunk-OS36SG6D.js";
