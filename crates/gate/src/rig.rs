@@ -112,6 +112,7 @@ impl Rig {
     }
 
     pub async fn stop(&mut self) {
+        self.host.interrupt();
         self.stop.cancel();
         if !self.serving.is_finished() {
             let _ = (&mut self.serving).await;

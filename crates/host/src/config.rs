@@ -43,6 +43,8 @@ pub struct Limits {
     pub view_handshake_seconds: u32,
     pub approval_seconds: u32,
     pub model_idle_seconds: u32,
+    /// How long running turns and calls get to finish after SIGTERM.
+    pub drain_seconds: u32,
     pub tool_rounds: u32,
     pub plugin_tools: usize,
 }
@@ -65,6 +67,7 @@ impl Default for Limits {
             view_handshake_seconds: 10,
             approval_seconds: 600,
             model_idle_seconds: 300,
+            drain_seconds: 20,
             tool_rounds: 25,
             plugin_tools: 2000,
         }

@@ -8,7 +8,7 @@ use futures::{
     future::{BoxFuture, join_all},
 };
 
-use crate::{Caller, Host, Result, audit_access, plugin_failure};
+use crate::{Caller, Host, Result, audit_access, cluster::Notice, plugin_failure};
 
 /// Keeps the plugins' credentials in the database.
 pub struct StoredVault(pub Secrets);
@@ -35,6 +35,10 @@ impl Vault for StoredVault {
 
     fn delete<'a>(&'a self, key: SecretKey<'a>) -> Stored<'a, ()> {
         self.0.delete(name(key)).map_err(hidden).boxed()
+    }
+
+    fn lock<'a>(&'a self, key: SecretKey<'a>) -> Stored<'a, Box<dyn Send + Sync>> {
+        self.0.lock(name(key)).map_ok(|lease| Box::new(lease) as _).map_err(hidden).boxed()
     }
 }
 
@@ -78,8 +82,7 @@ impl Host {
             return Ok(CreateConnectionReply { url: Some(authorization.url.into()) });
         };
         plugin.set_api_key(user.key(), &key).await.map_err(plugin_failure)?;
-        self.note_connection(user, plugin.id(), "entered an API key").await?;
-        self.inputs.connected(user, plugin.id());
+        self.note_connection(user, plugin.id(), true, "entered an API key").await?;
         Ok(CreateConnectionReply { url: None })
     }
 
@@ -87,8 +90,7 @@ impl Host {
         let (user, plugin) = (caller.user()?, self.plugin_for(&request.plugin_id, &caller.member())?);
         self.rates.check(user, None)?;
         plugin.finish_authorization(user.key(), request.query.trim_start_matches('?')).await.map_err(plugin_failure)?;
-        self.note_connection(user, plugin.id(), "connected an account").await?;
-        self.inputs.connected(user, plugin.id());
+        self.note_connection(user, plugin.id(), true, "connected an account").await?;
         Ok(Empty {})
     }
 
@@ -96,15 +98,22 @@ impl Host {
         let (user, plugin) = (caller.user()?, self.plugin_for(&request.plugin_id, &caller.member())?);
         self.rates.check(user, None)?;
         plugin.disconnect(user.key()).await.map_err(plugin_failure)?;
-        self.note_connection(user, plugin.id(), "removed a connection").await?;
+        self.note_connection(user, plugin.id(), false, "removed a connection").await?;
         Ok(Empty {})
     }
 
-    async fn note_connection(&self, user: &User, plugin_id: &str, what: &str) -> Result<()> {
+    async fn note_connection(&self, user: &User, plugin_id: &str, connected: bool, what: &str) -> Result<()> {
+        let audited = audit_access(&self.audit, user.key(), plugin_id, what).await;
+        if connected {
+            self.inputs.connected(user, plugin_id)
+        }
+        self.cluster
+            .announce(Notice::CredentialChanged { user: user.clone(), plugin_id: plugin_id.into(), connected })
+            .await;
         self.hub.tell_user(
             user,
             EventBody::PluginChanged { plugin_id: plugin_id.into(), change: PluginChange::Connection }.into(),
         );
-        audit_access(&self.audit, user.key(), plugin_id, what).await
+        audited
     }
 }

@@ -3,7 +3,7 @@
 use casement_protocol::*;
 use casement_store::{ConversationRow, Span, StoredRecord};
 
-use crate::{Caller, Host, Result};
+use crate::{Caller, Host, Result, cluster::Notice, live::FeedId};
 
 const TITLE_CHARS: usize = 200;
 
@@ -52,16 +52,23 @@ impl Host {
     }
 
     pub async fn delete_conversation(&self, caller: &Caller, request: ConversationRef) -> Result<Empty> {
-        let feed = self.hub.feed(&request.conversation_id);
-        let _order = feed.order.lock().await;
-        let row = self.conversation(caller, &feed.id).await?;
-        self.store.delete_conversation(&row.id).await?;
-        self.hub.end_feed(&row.id);
-        self.running.stop_all_in(&row.id);
-        self.views.forget_conversation(&row.id);
+        let row = self.conversation(caller, &request.conversation_id).await?;
+        let feed = self.hub.feed(&row.owner, &row.id);
+        let order = feed.order.lock().await;
+        self.store.delete_conversation(&row.id, &row.owner).await?;
+        self.forget_conversation(&feed.id);
+        drop(order);
+        self.cluster.announce(Notice::Deleted(feed.id.clone())).await;
         let body = EventBody::ConversationDeleted {};
         self.hub.tell_user(&row.owner, Event { body, conversation_id: Some(row.id), seq: None });
         Ok(Empty {})
+    }
+
+    /// Ends what this node holds of a conversation that has been deleted.
+    pub(crate) fn forget_conversation(&self, feed: &FeedId) {
+        self.hub.end_feed(feed);
+        self.running.stop_all_in(feed);
+        self.views.forget_conversation(&feed.conversation);
     }
 
     pub async fn list_conversations(

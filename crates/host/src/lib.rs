@@ -3,6 +3,7 @@
 mod audit;
 mod caller;
 mod catalog;
+mod cluster;
 mod config;
 mod connections;
 mod conversations;
@@ -11,12 +12,13 @@ mod live;
 mod metrics;
 mod reload;
 mod results;
+mod stopping;
 mod templates;
 mod turns;
 mod upkeep;
 mod views;
 
-use std::{collections::HashSet, future::Future, sync::Arc, time::Duration};
+use std::{collections::HashSet, future::Future, sync::Arc};
 
 use casement_model::Model;
 use casement_plugins::{Plugin, Plugins};
@@ -45,7 +47,8 @@ pub struct Host {
     plugins: Plugins,
     model: Option<Model>,
     review: Review,
-    hub: live::Hub,
+    cluster: Arc<cluster::Cluster>,
+    hub: Arc<live::Hub>,
     approvals: door::Approvals,
     inputs: door::Inputs,
     rates: door::Rates,
@@ -54,20 +57,28 @@ pub struct Host {
     views: views::Views,
     /// Work that must end tidily, even though nobody may be waiting for it.
     tasks: TaskTracker,
+    /// No new turn starts.
+    draining: CancellationToken,
+    /// What still runs is stopped.
     closing: CancellationToken,
+    /// The other nodes have been told goodbye.
+    left: CancellationToken,
+    /// Woken when events from or to other nodes may have been lost.
+    out_of_step: tokio::sync::Notify,
     /// The plugins and warnings that have been logged already.
     warned: parking_lot::Mutex<HashSet<(String, String)>>,
 }
 
 impl Host {
-    /// Closes what an earlier run left open, and starts following the plugins.
+    /// Joins any other nodes, closes what an earlier run left open, and starts following the plugins.
     pub async fn start(config: HostConfig, store: Store, plugins: Plugins, model: Option<Model>) -> Result<Arc<Self>> {
         let changes = plugins.subscribe();
         let audit = AuditLog::open(&store).await?;
+        let cluster = Arc::new(cluster::Cluster::new(store.node().clone()));
         let host = Arc::new(Self {
             review: Review::new(store.clone(), audit.clone(), config.plugins.clone(), config.ceiling.clone()),
             rates: door::Rates::new(&config.limits),
-            hub: Default::default(),
+            hub: live::Hub::new(cluster.clone()),
             warned: Default::default(),
             inputs: Default::default(),
             metrics: Default::default(),
@@ -75,39 +86,29 @@ impl Host {
             running: Default::default(),
             views: Default::default(),
             tasks: TaskTracker::new(),
+            draining: CancellationToken::new(),
             closing: CancellationToken::new(),
+            left: CancellationToken::new(),
+            out_of_step: Default::default(),
+            cluster,
             config,
             store,
             audit,
             plugins,
             model,
         });
-        host.close_interrupted_records().await?;
+        host.join_cluster().await?;
+        host.close_orphans().await?;
+        host.until_closed(host.clone().recover());
         host.until_closed(host.clone().follow_plugins(changes));
         host.until_closed(host.clone().keep_house());
         Ok(host)
-    }
-
-    /// Stops turns and calls, lets them store their ends, and stops the plugins.
-    pub async fn shutdown(&self) {
-        self.closing.cancel();
-        self.tasks.close();
-        let _ = tokio::time::timeout(Duration::from_secs(5), self.tasks.wait()).await;
-        self.hub.close_links();
-        self.plugins.shutdown().await;
-        if let Err(error) = self.audit.flush().await {
-            tracing::error!("{error}");
-        }
     }
 
     /// Runs work to its end whether or not the caller stays, so that a dropped connection leaves nothing half done.
     pub async fn detach<T: Send + 'static>(&self, work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
         let ended = self.tasks.spawn(work).await;
         ended.unwrap_or_else(|_| Err(ErrorCode::InternalError.because("Casement failed; its log has the cause.")))
-    }
-
-    pub fn is_closing(&self) -> bool {
-        self.closing.is_cancelled()
     }
 
     pub fn limits(&self) -> &Limits {

@@ -57,6 +57,7 @@ impl Host {
             self.metrics.refusals.clone(),
         );
         for (name, help, count) in [
+            ("nodes", "Nodes that this one is in touch with, and itself", self.cluster.count_peers() + 1),
             ("sockets", "Connected sockets", self.hub.count_sockets()),
             ("running_records", "Turns and direct tool calls that are running", self.running.count()),
             ("pending_approvals", "Calls that wait for a person", self.approvals.count()),

@@ -1,4 +1,4 @@
-//! What the host does in the background: following its plugins, and removing what has expired.
+//! What the host does in the background: following its plugins, recovering from faults, and removing what has expired.
 
 use std::{sync::Arc, time::Duration};
 
@@ -46,6 +46,26 @@ impl Host {
                 if self.warned.lock().insert((id.clone(), warning.clone())) {
                     tracing::warn!("plugin {id:?}: {warning}");
                 }
+            }
+        }
+    }
+
+    /// Makes good what a crash or an outage left half done, here or on another node.
+    pub(crate) async fn recover(self: Arc<Self>) {
+        const PAUSE: Duration = Duration::from_secs(1);
+        loop {
+            let afresh = tokio::time::timeout(PAUSE, self.out_of_step.notified()).await.is_ok();
+            let pass = async {
+                self.close_orphans().await?;
+                if afresh {
+                    self.stop_closed_runs().await?;
+                }
+                self.mend_audiences(afresh).await
+            };
+            // A query that a cut link never answers must not end recovery for good.
+            if !matches!(tokio::time::timeout(60 * PAUSE, pass).await, Ok(Ok(()))) {
+                tokio::time::sleep(PAUSE).await;
+                self.out_of_step.notify_one();
             }
         }
     }

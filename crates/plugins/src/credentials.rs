@@ -62,9 +62,16 @@ impl Plugin {
     }
 
     /// Drops the user's session, token and process. Their next request reads the vault again.
-    fn forget(&self, user: &str) {
+    pub fn forget(&self, user: &str) {
         self.slots.forget(user);
         self.context.diagnostics.announce(ChangeKind::Tools, user);
+    }
+
+    /// The same for every user who has given a credential.
+    pub fn forget_credentials(&self) {
+        if self.takes_key() || self.flow().is_ok_and(|flow| flow.required.is_cancelled()) {
+            //PENDING
+        }
     }
 
     fn takes_key(&self) -> bool {

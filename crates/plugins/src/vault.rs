@@ -14,6 +14,8 @@ use crate::error::Fault;
 
 pub type VaultError = Box<dyn std::error::Error + Send + Sync>;
 
+type VaultGuard = Box<dyn Send + Sync>;
+
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub enum SecretKind {
     ApiKey,
@@ -50,6 +52,9 @@ pub trait Vault: Send + Sync {
     fn put<'a>(&'a self, key: SecretKey<'a>, secret: String) -> BoxFuture<'a, Result<(), VaultError>>;
 
     fn delete<'a>(&'a self, key: SecretKey<'a>) -> BoxFuture<'a, Result<(), VaultError>>;
+
+    /// Keeps other processes that share the vault from a secret, until the guard is dropped.
+    fn lock<'a>(&'a self, key: SecretKey<'a>) -> BoxFuture<'a, Result<VaultGuard, VaultError>>;
 }
 
 /// Forgets everything when the process ends.
@@ -73,6 +78,10 @@ impl Vault for MemoryVault {
     fn delete<'a>(&'a self, key: SecretKey<'a>) -> BoxFuture<'a, Result<(), VaultError>> {
         self.0.lock().remove(&owned(key));
         ready(Ok(())).boxed()
+    }
+
+    fn lock<'a>(&'a self, _: SecretKey<'a>) -> BoxFuture<'a, Result<VaultGuard, VaultError>> {
+        ready(Ok(Box::new(()) as VaultGuard)).boxed()
     }
 }
 
@@ -106,7 +115,7 @@ impl Secrets {
     }
 
     /// To be held from reading a record to writing it back.
-    pub async fn lock(&self, user: &str, kind: SecretKind) -> OwnedMutexGuard<()> {
+    pub async fn lock(&self, user: &str, kind: SecretKind) -> Result<(VaultGuard, OwnedMutexGuard<()>), Fault> {
         let turn = {
             let mut turns = self.turns.lock();
             turns.retain(|_, turn| turn.strong_count() > 0);
@@ -115,7 +124,8 @@ impl Secrets {
             *kept = Arc::downgrade(&turn);
             turn
         };
-        turn.lock_owned().await
+        let turn = turn.lock_owned().await;
+        Ok((self.vault.lock(self.key(user, kind)).await.map_err(|error| self.fault(error))?, turn))
     }
 
     fn key<'a>(&'a self, user: &'a str, kind: SecretKind) -> SecretKey<'a> {

@@ -55,7 +55,7 @@ impl ConversationId {
 }
 
 /// A tenant and an id, held as the one string that storage, origins and MCP servers know the person by.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct User(Arc<str>);
 
 #[derive(Debug, thiserror::Error)]

@@ -86,7 +86,7 @@ impl Server {
         }))
     }
 
-    /// Serves until `stop` resolves, then shuts the host down.
+    /// Serves until `stop` resolves, then lets the host drain and shuts it down.
     pub async fn serve(self: Arc<Self>, listener: TcpListener, stop: impl Future<Output = ()>) -> io::Result<()> {
         let routes = self.routes();
         let server = self.clone();
@@ -101,6 +101,10 @@ impl Server {
             () = self.keyring.follow() => {}
         }
         stopping.cancel();
+        tokio::select! {
+        () = self.host.drain() => {}
+        () = self.keyring.follow() => {}
+        }
         self.host.shutdown().await;
         // The last replies get a moment to leave. A client that never hangs up must not hold the process.
         tokio::time::timeout(Duration::from_secs(1), serving).await.map_or(Ok(()), |served| served?)
@@ -150,9 +154,9 @@ async fn client_metadata(State(server): State<Arc<Server>>) -> Response {
     replies::json(StatusCode::OK, &casement_plugins::client_metadata(&own, &redirect))
 }
 
-async fn readiness(State(server): State<Arc<Server>>) -> (StatusCode, &'static str) {
-    match server.host.store().ping().await {
-        Ok(()) => (StatusCode::OK, "ready\n"),
-        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the database cannot be reached\n"),
+async fn readiness(State(server): State<Arc<Server>>) -> (StatusCode, String) {
+    match server.host.unreadiness().await {
+        None => (StatusCode::OK, "ready\n".into()),
+        Some(why) => (StatusCode::SERVICE_UNAVAILABLE, format!("{why}\n")),
     }
 }

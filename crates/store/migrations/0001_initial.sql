@@ -33,6 +33,13 @@ CREATE TABLE secrets (
     PRIMARY KEY (plugin_id, owner, kind)
 );
 
+-- Locks between nodes.
+CREATE TABLE leases (
+    name TEXT PRIMARY KEY,
+    holder TEXT NOT NULL,
+    renewed_at BIGINT NOT NULL
+);
+
 CREATE TABLE conversations (
     id TEXT PRIMARY KEY,
     owner TEXT NOT NULL,
@@ -59,11 +66,13 @@ CREATE TABLE records (
     status TEXT NOT NULL,
     error_code TEXT,
     error_message TEXT,
-    created_at BIGINT NOT NULL
+    created_at BIGINT NOT NULL,
+    -- The process that wrote it. Others close the record if that dies.
+    node TEXT NOT NULL
 );
 CREATE INDEX records_in_order ON records (conversation_id, first_seq);
 CREATE INDEX records_by_change ON records (conversation_id, last_seq);
-CREATE INDEX records_running ON records (status) WHERE status = 'processing';
+CREATE INDEX records_running ON records (conversation_id) WHERE status = 'processing';
 
 CREATE TABLE messages (
     id TEXT PRIMARY KEY,
@@ -177,5 +186,6 @@ CREATE TABLE audit_head (
     last_seq BIGINT NOT NULL,
     last_at BIGINT NOT NULL,
     tampered BIGINT NOT NULL,
-    seal TEXT NOT NULL
+    seal TEXT NOT NULL,
+    singleton BIGINT NOT NULL DEFAULT 1 UNIQUE
 );

@@ -114,7 +114,7 @@ impl Store {
     }
 
     /// Removes the conversation with its records, results and Views.
-    pub async fn delete_conversation(&self, id: &ConversationId) -> Result<()> {
-        self.execute(sql!("DELETE FROM conversations WHERE id = $1", id)).await.map(drop)
+    pub async fn delete_conversation(&self, id: &ConversationId, owner: &User) -> Result<()> {
+        self.execute(sql!("DELETE FROM conversations WHERE id = $1 AND owner = $2", id, owner)).await.map(drop)
     }
 }

@@ -28,6 +28,12 @@ const OPEN_LOCK: &str = "open.lock";
 const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST";
 
+/// A node that freezes in a transaction must not keep the others from the rows that it has locked.
+const POSTGRES_SETTINGS: &str = "SET idle_in_transaction_session_timeout = '5s'";
+
+/// Names one run of one process.
+pub type NodeId = Arc<str>;
+
 pub struct Location {
     /// Holds the local key, and the SQLite file unless `postgres_url` is set.
     pub data_dir: PathBuf,
@@ -46,16 +52,17 @@ pub struct Store {
     reader: AnyPool,
     writer: AnyPool,
     pub(crate) sqlite: bool,
+    pub(crate) postgres_url: Option<Arc<str>>,
+    pub(crate) node: NodeId,
     pub(crate) data_dir: PathBuf,
     pub(crate) key: Arc<str>,
     /// Exists once this database has had an audit log, so that SQL alone cannot make a wiped log look new.
     pub(crate) audit_mark: PathBuf,
 }
 
-/// While this is held, no other Casement serves from the same data.
+/// While this is held, no other Casement serves from the same SQLite file.
 pub struct Claim {
     _file: Option<File>,
-    _connection: Option<AnyConnection>,
 }
 
 impl Store {
@@ -72,13 +79,11 @@ impl Store {
         let starting = tokio::task::spawn_blocking(move || starting.lock().map(|()| starting));
         let _starting = starting.await.map_err(io::Error::other).flatten().map_err(file_error(&data_dir))?;
 
-        let mut store = match &location.postgres_url {
+        let (reader, writer, audit_mark) = match &location.postgres_url {
             Some(url) => {
-                let options = AnyPoolOptions::new().max_connections(16).acquire_timeout(Duration::from_secs(10));
                 let place = probe(url).await?;
-                let pool = options.connect_lazy(url)?;
-                let audit_mark = data_dir.join(format!("audit-{}.mark", &sha256(&place)[..12]));
-                Self { reader: pool.clone(), writer: pool, sqlite: false, data_dir, audit_mark, key: Arc::default() }
+                let pool = pool(16, POSTGRES_SETTINGS).acquire_timeout(Duration::from_secs(10)).connect_lazy(url)?;
+                (pool.clone(), pool, data_dir.join(format!("audit-{}.mark", &sha256(&place)[..12])))
             }
             None => {
                 let path = data_dir.join(SQLITE_FILE);
@@ -90,16 +95,19 @@ impl Store {
                 }
                 let url = url::Url::from_file_path(&path).expect("a canonical path is absolute");
                 let url = format!("sqlite://{}", url.path().trim_start_matches(|c| cfg!(windows) && c == '/'));
-                let writer = sqlite_pool(1).connect(&url).await?;
-                Self {
-                    reader: sqlite_pool(4).connect_lazy(&url)?,
-                    writer,
-                    sqlite: true,
-                    data_dir,
-                    audit_mark,
-                    key: Arc::default(),
-                }
+                let pool = |connections| pool(connections, SQLITE_SETTINGS).test_before_acquire(false);
+                (pool(4).connect_lazy(&url)?, pool(1).connect(&url).await?, audit_mark)
             }
+        };
+        let mut store = Self {
+            reader,
+            writer,
+            sqlite: location.postgres_url.is_none(),
+            postgres_url: location.postgres_url.as_deref().map(Arc::from),
+            node: hex::encode(crate::credentials::random::<8>()).into(),
+            data_dir,
+            audit_mark,
+            key: Arc::default(),
         };
         store.migrate().await?;
         store.key = store.load_key(key).await?.into();
@@ -123,21 +131,22 @@ impl Store {
         })
     }
 
-    /// Makes this process the one that runs turns. Commands that only read or review need no claim.
-    pub async fn claim(&self) -> Result<Claim> {
-        if self.sqlite {
-            let path = self.data_dir.join("serve.lock");
-            let file = lock_file(&path)?;
-            return match file.try_lock() {
-                Ok(()) => Ok(Claim { _file: Some(file), _connection: None }),
-                Err(TryLockError::WouldBlock) => Err(Error::InUse),
-                Err(TryLockError::Error(source)) => Err(Error::File { path, source }),
-            };
+    /// Makes this process the one that serves a SQLite file. Any number may serve from PostgreSQL.
+    pub fn claim(&self) -> Result<Claim> {
+        if !self.sqlite {
+            return Ok(Claim { _file: None });
         }
-        let mut connection = self.writer.acquire().await?.detach();
-        let lock = sql!("SELECT 1 WHERE pg_try_advisory_lock(hashtext('casement.serve.' || current_schema()))");
-        lock.fetch_optional(&mut connection).await?.ok_or(Error::InUse)?;
-        Ok(Claim { _file: None, _connection: Some(connection) })
+        let path = self.data_dir.join("serve.lock");
+        let file = lock_file(&path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Claim { _file: Some(file) }),
+            Err(TryLockError::WouldBlock) => Err(Error::InUse),
+            Err(TryLockError::Error(source)) => Err(Error::File { path, source }),
+        }
+    }
+
+    pub fn node(&self) -> &NodeId {
+        &self.node
     }
 
     pub async fn ping(&self) -> Result<()> {
@@ -188,11 +197,10 @@ async fn probe(url: &str) -> Result<String> {
     }
 }
 
-fn sqlite_pool(connections: u32) -> AnyPoolOptions {
+fn pool(connections: u32, settings: &'static str) -> AnyPoolOptions {
     AnyPoolOptions::new()
         .max_connections(connections)
-        .test_before_acquire(false)
-        .after_connect(|connection, _| Box::pin(async move { connection.execute(SQLITE_SETTINGS).await.map(drop) }))
+        .after_connect(move |connection, _| Box::pin(async move { connection.execute(settings).await.map(drop) }))
 }
 
 fn create_private_dir(path: &Path) -> io::Result<PathBuf> {

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use casement_protocol::{Content, ConversationId, Error, McpApp, Message, MessageId, Record, RecordId, ToolCall};
+use casement_protocol::{Content, ConversationId, Error, McpApp, Message, MessageId, Record, RecordId, ToolCall, User};
 
 use crate::{
-    Result, Store,
+    NodeId, Result, Store,
     sql::{Cells, sql},
 };
 
@@ -26,6 +26,13 @@ pub struct StoredRecord {
     pub request_id: String,
     pub first_seq: i64,
     pub last_seq: i64,
+}
+
+/// A record that has not been closed.
+pub struct OpenRecord {
+    pub record: Record,
+    pub owner: User,
+    pub node: NodeId,
 }
 
 pub struct StoredMessage {
@@ -72,9 +79,27 @@ impl Store {
         self.row(sql!("SELECT * FROM records WHERE id = $1", id), read_record).await
     }
 
-    /// Records of every conversation that have not been closed.
-    pub async fn open_records(&self) -> Result<Vec<StoredRecord>> {
-        self.rows(sql!("SELECT * FROM records WHERE status = 'processing'"), read_record).await
+    /// Those of every conversation.
+    pub async fn open_records(&self) -> Result<Vec<OpenRecord>> {
+        let select = sql!(
+            "SELECT r.*, c.owner FROM records r JOIN conversations c ON c.id = r.conversation_id
+             WHERE r.status = 'processing'"
+        );
+        self.rows(select, |row| {
+            Ok(OpenRecord { record: read_record(row)?.record, owner: row.user("owner")?, node: row.text("node")? })
+        })
+        .await
+    }
+
+    /// The records of a conversation that were open just after the event with this number.
+    pub async fn records_open_at(&self, conversation: &ConversationId, seq: i64) -> Result<Vec<Record>> {
+        let select = sql!(
+            "SELECT * FROM records WHERE conversation_id = $1 AND status = 'processing' AND first_seq <= $2
+             UNION SELECT * FROM records WHERE conversation_id = $1 AND last_seq > $2 AND first_seq <= $2",
+            conversation,
+            seq
+        );
+        self.rows(select, |row| Ok(read_record(row)?.record)).await
     }
 
     /// The messages of consecutive records, in order.

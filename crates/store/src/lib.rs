@@ -1,11 +1,14 @@
 //! All of Casement's SQL. One set of statements runs on SQLite and on PostgreSQL.
 
 mod audit;
+mod bus;
+mod cipher;
 mod conversations;
 mod credentials;
 mod database;
 mod grants;
 mod history;
+mod leases;
 mod local_key;
 mod records;
 mod secrets;
@@ -16,10 +19,12 @@ mod views;
 use std::path::PathBuf;
 
 pub use audit::{AuditEntry, AuditLog, AuditReceipt, Order, Verdict};
+pub use bus::{Bus, BusReceiver, BusSender};
 pub use conversations::ConversationRow;
-pub use database::{Claim, Location, Store};
+pub use database::{Claim, Location, NodeId, Store};
 pub use grants::GrantRow;
-pub use history::{Span, StoredMessage, StoredRecord};
+pub use history::{OpenRecord, Span, StoredMessage, StoredRecord};
+pub use leases::Lease;
 pub use local_key::KeyChoice;
 pub use records::CallDetails;
 pub use secrets::{SecretName, Secrets};
@@ -40,16 +45,25 @@ pub enum Error {
     Newer(i64),
     #[error("cannot use {}: {source}", path.display())]
     File { path: PathBuf, source: std::io::Error },
-    #[error("another Casement is serving from this data; stop it, or give this one its own `data_dir` or `database`")]
+    #[error(
+        "another Casement is serving from this data; stop it, give this one its own `data_dir`, or set `database` so that both share PostgreSQL"
+    )]
     InUse,
     #[error(
-        "this data was written with another key. Put that key back in {} or `encryption_key`. If it is lost, run \
+        "this data was written with another key. Put that key back in {} or `encryption_key`; nodes that share a \
+         database need the same `encryption_key`. If it is lost, run \
          `casement rotate-keys --lost-key`: users must then connect their accounts again, and the audit log no longer verifies.",
         path.display()
     )]
     WrongKey { path: PathBuf },
     #[error("the conversation has been deleted")]
     Deleted,
+    #[error("Casement stopped before this reply was finished.")]
+    Closed,
+    #[error("A reply is still being written in this conversation. Wait for it, or stop it.")]
+    TurnRunning,
+    #[error("{0}")]
+    Bus(&'static str),
     #[error("the audit log could not be written: {0}")]
     Audit(String),
 }
@@ -57,10 +71,15 @@ pub enum Error {
 impl From<Error> for casement_protocol::Error {
     fn from(error: Error) -> Self {
         use casement_protocol::ErrorCode;
-        if matches!(error, Error::Deleted) {
-            return ErrorCode::ResourceNotFound.because(error.to_string());
+        match error {
+            Error::Deleted => ErrorCode::ResourceNotFound.because(error.to_string()),
+            Error::Closed => ErrorCode::InternalError.because(error.to_string()),
+            Error::TurnRunning => ErrorCode::ResourceInUse.because(error.to_string()),
+            _ => {
+                tracing::error!("{error}");
+                ErrorCode::InternalError
+                    .because("Casement could not use its storage. Try again; its log has the cause.")
+            }
         }
-        tracing::error!("{error}");
-        ErrorCode::InternalError.because("Casement could not reach its storage. Try again; its log has the cause.")
     }
 }

@@ -1,6 +1,6 @@
 //! Writing records and messages. Each write takes the conversation's next sequence number and returns it.
 
-use casement_protocol::{ConversationId, Message, Record, RecordId, now_ms};
+use casement_protocol::{ConversationId, Message, Record, RecordId, User, now_ms};
 use sqlx::AnyConnection;
 
 use crate::{ConversationRow, Error, Result, Store, database::rows, sql::sql};
@@ -20,9 +20,11 @@ pub struct CallDetails<'a> {
 impl Store {
     /// Adds records with their messages, and titles the conversation if it has no title yet.
     /// The records take consecutive numbers, the last of which is the returned row's `seq`.
+    /// A reply to a question is refused while another is open.
     pub async fn add_records(
         &self,
         conversation: &ConversationId,
+        owner: &User,
         records: &[&Record],
         request_id: &str,
         title: &str,
@@ -33,19 +35,30 @@ impl Store {
             "UPDATE conversations SET seq = seq + $2, updated_at = $3,
                  title = CASE WHEN title = '' THEN $4 ELSE title END,
                  folded_title = CASE WHEN title = '' THEN $5 ELSE folded_title END
-             WHERE id = $1 RETURNING *",
+             WHERE id = $1 AND owner = $6 RETURNING *",
             conversation,
             records.len() as i64,
             now,
             title,
-            title.to_lowercase()
+            title.to_lowercase(),
+            owner
         );
         let row = rows(&mut *transaction, touch, ConversationRow::read).await?.pop().ok_or(Error::Deleted)?;
+        if records.iter().any(|record| record.related_record_id.is_some()) {
+            // The conversation's row is locked, so no other node can be between this check and its insert.
+            let open = sql!(
+                "SELECT id FROM records WHERE conversation_id = $1 AND status = 'processing' AND related_id IS NOT NULL",
+                conversation
+            );
+            if open.fetch_optional(&mut *transaction).await?.is_some() {
+                return Err(Error::TurnRunning);
+            }
+        }
         for (record, seq) in records.iter().zip(row.seq + 1 - records.len() as i64..) {
             let insert = sql!(
                 "INSERT INTO records
-                     (id, conversation_id, first_seq, last_seq, role, related_id, request_id, status, created_at)
-                 VALUES ($1, $2, $3, $3, $4, $5, $6, $7, $8)",
+                     (id, conversation_id, first_seq, last_seq, role, related_id, request_id, status, created_at, node)
+                 VALUES ($1, $2, $3, $3, $4, $5, $6, $7, $8, $9)",
                 record.record_id,
                 conversation,
                 seq,
@@ -53,7 +66,8 @@ impl Store {
                 record.related_record_id,
                 request_id,
                 record.status.as_str(),
-                now
+                now,
+                self.node
             );
             insert.execute(&mut *transaction).await?;
             for message in &record.messages {
@@ -64,13 +78,14 @@ impl Store {
         Ok(row)
     }
 
-    /// Adds a message or brings it up to date.
+    /// Adds a message to an open record, or brings it up to date.
     pub async fn save_message(&self, message: &Message, details: CallDetails<'_>) -> Result<i64> {
         let mut transaction = self.begin().await?;
         let seq = next_seq(&mut transaction, &message.conversation_id).await?;
-        let touch = sql!("UPDATE records SET last_seq = $2 WHERE id = $1", message.record_id, seq);
+        let touch =
+            sql!("UPDATE records SET last_seq = $2 WHERE id = $1 AND status = 'processing'", message.record_id, seq);
         if touch.execute(&mut *transaction).await?.rows_affected() == 0 {
-            return Err(Error::Deleted);
+            return Err(Error::Closed);
         }
         write_message(&mut transaction, message, details, seq).await?;
         transaction.commit().await?;
@@ -78,11 +93,17 @@ impl Store {
     }
 
     pub async fn save_reply(&self, record: &RecordId, round: i64, json: &str) -> Result<()> {
-        let insert = sql!("INSERT INTO replies SELECT id, $2, $3 FROM records WHERE id = $1", record, round, json);
+        let insert = sql!(
+            "INSERT INTO replies SELECT id, $2, $3 FROM records WHERE id = $1 AND status = 'processing'",
+            record,
+            round,
+            json
+        );
         self.execute(insert).await.map(drop)
     }
 
     /// Stores the record's final status. A message of it that is still open is stopped, with `unfinished` as its text.
+    /// A record is closed once: after that this is [`Error::Closed`].
     pub async fn close_record(&self, record: &Record, unfinished: &str) -> Result<i64> {
         let mut transaction = self.begin().await?;
         let seq = next_seq(&mut transaction, &record.conversation_id).await?;
@@ -95,7 +116,8 @@ impl Store {
         );
         stop.execute(&mut *transaction).await?;
         let close = sql!(
-            "UPDATE records SET status = $2, error_code = $3, error_message = $4, last_seq = $5 WHERE id = $1",
+            "UPDATE records SET status = $2, error_code = $3, error_message = $4, last_seq = $5
+             WHERE id = $1 AND status = 'processing'",
             record.record_id,
             record.status.as_str(),
             record.error_info.as_ref().map(|error| error.code.as_str()),
@@ -103,7 +125,7 @@ impl Store {
             seq
         );
         if close.execute(&mut *transaction).await?.rows_affected() == 0 {
-            return Err(Error::Deleted);
+            return Err(Error::Closed);
         }
         transaction.commit().await?;
         Ok(seq)

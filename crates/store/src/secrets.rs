@@ -1,15 +1,10 @@
 //! Users' credentials for plugins, encrypted at rest.
 
-use ring::{
-    aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey},
-    hkdf,
-};
-
-use crate::{Result, Store, credentials::random, sql::sql};
+use crate::{Lease, Result, Store, cipher::Cipher, sql::sql};
 
 pub struct Secrets {
     store: Store,
-    key: LessSafeKey,
+    cipher: Cipher,
 }
 
 /// Whose secret it is, and for what. It is sealed with the secret, so a row cannot be moved to another user.
@@ -21,16 +16,19 @@ pub struct SecretName<'a> {
 }
 
 impl SecretName<'_> {
-    fn aad(self) -> Aad<String> {
-        Aad::from(serde_json::json!([self.plugin_id, self.owner, self.kind]).to_string())
+    fn text(self) -> String {
+        serde_json::json!([self.plugin_id, self.owner, self.kind]).to_string()
     }
 }
 
 impl Secrets {
     pub fn new(store: &Store) -> Self {
-        let derived = hkdf::Salt::new(hkdf::HKDF_SHA256, b"casement secrets").extract(store.key.as_bytes());
-        let key = UnboundKey::from(derived.expand(&[], &CHACHA20_POLY1305).expect("one key is within HKDF's output"));
-        Self { store: store.clone(), key: LessSafeKey::new(key) }
+        Self { store: store.clone(), cipher: Cipher::new(store, "casement secrets") }
+    }
+
+    /// Keeps other nodes from a secret between reading it and writing it back.
+    pub async fn lock(&self, name: SecretName<'_>) -> Result<Lease> {
+        self.store.lease(name.text()).await
     }
 
     /// A secret that this key cannot open counts as absent, so its owner is asked to connect again.
@@ -42,12 +40,7 @@ impl Secrets {
             name.kind
         );
         let Some(sealed) = self.store.row(select, |row| row.text::<String>("sealed")).await? else { return Ok(None) };
-        let open = || {
-            let mut bytes = hex::decode(sealed).ok()?;
-            let (nonce, rest) = bytes.split_first_chunk_mut::<NONCE_LEN>()?;
-            let plain = self.key.open_in_place(Nonce::assume_unique_for_key(*nonce), name.aad(), rest).ok()?;
-            String::from_utf8(plain.into()).ok()
-        };
+        let open = || String::from_utf8(self.cipher.open(&name.text(), hex::decode(sealed).ok()?)?).ok();
         let secret = open();
         if secret.is_none() {
             tracing::warn!(
@@ -59,16 +52,13 @@ impl Secrets {
     }
 
     pub async fn put(&self, name: SecretName<'_>, secret: String) -> Result<()> {
-        let (nonce, mut bytes) = (random::<NONCE_LEN>(), secret.into_bytes());
-        let sealing = self.key.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), name.aad(), &mut bytes);
-        sealing.expect("a credential is far below the cipher's limit");
         let upsert = sql!(
             "INSERT INTO secrets VALUES ($1, $2, $3, $4)
              ON CONFLICT (plugin_id, owner, kind) DO UPDATE SET sealed = excluded.sealed",
             name.plugin_id,
             name.owner,
             name.kind,
-            hex::encode([&nonce[..], &bytes].concat())
+            hex::encode(self.cipher.seal(&name.text(), secret.into_bytes()))
         );
         self.store.execute(upsert).await.map(drop)
     }

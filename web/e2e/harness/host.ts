@@ -41,7 +41,7 @@ export class Host {
     await this.process.answers(`${this.url}/readyz`);
   }
 
-  async restart(signal: NodeJS.Signals = "SIGTERM") {
+  async restart(signal: NodeJS.Signals = "SIGINT") {
     await this.process.stop(signal);
     await this.start();
   }

@@ -91,7 +91,8 @@ async fn check(args: &Args) -> anyhow::Result<ExitCode> {
 
     let live = io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
     let terminal = Terminal { live, colour: live && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) };
-    let mut report = casement_gate::run(&options, &|progress| show(&terminal.progress(progress)), stop_signal()?).await;
+    let mut report =
+        casement_gate::run(&options, &|progress| show(&terminal.progress(progress)), stop_signal(1)?).await;
     if let Some(error) = &report.plan_error {
         report.reason = Some(document.error(&error.key, &error.message).to_string());
     }

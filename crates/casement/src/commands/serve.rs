@@ -21,9 +21,12 @@ pub async fn run(mut flags: Flags) -> anyhow::Result<()> {
     let settings = flags.settings(&config, listener.local_addr()?)?;
     let plugin_limits = settings.plugin_limits();
     let Settings { location, addresses, access, limits, model, plugins: specs, policies } = settings;
-    let (stop, hangups) = (stop_signal()?, reload::Hangups::listen()?);
+    let (stop, hurry, hangups) = (stop_signal(1)?, stop_signal(2)?, reload::Hangups::listen()?);
+    // A write past a limit on file size must fail, as on a full disk, and not end the process.
+    #[cfg(unix)]
+    drop(tokio::signal::unix::signal(rustix::process::Signal::XFSZ.as_raw().into())?);
     let store = config.open_store().await?;
-    let _claim = store.claim().await?;
+    let _claim = store.claim()?;
 
     let host_config = HostConfig {
         limits,
@@ -39,6 +42,11 @@ pub async fn run(mut flags: Flags) -> anyhow::Result<()> {
     let plugins = Plugins::builder().limits(plugin_limits).services(services);
     let plugins = specs.into_iter().fold(plugins, |plugins, (spec, identity)| plugins.plugin(spec, identity)).start();
     let host = Host::start(host_config, store.clone(), plugins, model).await?;
+    let hurried = host.clone();
+    tokio::spawn(async move {
+        hurry.await;
+        hurried.interrupt()
+    });
     let mut link = format!("{}/", addresses.page_origin());
     // With a provider to sign in through, an admin's token need not be written where logs are collected.
     if access.sign_in.is_none() {

@@ -5,10 +5,14 @@ mod access;
 mod accounts;
 mod approvals;
 mod audit;
+mod crashes;
 mod door;
+
 mod groups;
 mod history;
 mod metrics;
+
+mod outages;
 mod questions;
 mod reload;
 mod results;

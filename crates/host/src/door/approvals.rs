@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::{Checked, Halt, Verdict, definition_hash};
-use crate::{Caller, Host, Result, audit, catalog::Listed, config::seconds};
+use crate::{Caller, Host, Result, audit, catalog::Listed, cluster::Query, config::seconds};
 
 /// More prompts than this at once are a flood, not questions.
 const MOST_PER_USER: usize = 64;
@@ -44,7 +44,7 @@ impl Host {
         message_id: Option<&MessageId>,
         stop: &CancellationToken,
     ) -> std::result::Result<(), Halt> {
-        let feed = self.hub.feed(&call.conversation_id);
+        let feed = self.hub.feed(&call.owner.user, &call.conversation_id);
         let approval = self.describe_approval(call, message_id);
         let approval_id = approval.approval_id.clone();
         let asking = if approval.second_person { "asked a second person" } else { "asked the user" };
@@ -54,7 +54,7 @@ impl Host {
             Ok(answer) => answer,
             Err(error) => return Err(self.refuse(call.entry.clone(), error).await.into()),
         };
-        feed.publish(EventBody::ApprovalRequested { approval }, None);
+        feed.publish(EventBody::ApprovalRequested { approval });
         let answer = self.approvals.wait(&approval_id, answer, async {
             tokio::select! {
                 () = tokio::time::sleep(seconds(self.limits().approval_seconds)) => AuditDecision::Expired,
@@ -63,7 +63,7 @@ impl Host {
             }
         });
         let answer = answer.await;
-        feed.publish(EventBody::ApprovalResolved { approval_id }, None);
+        feed.publish(EventBody::ApprovalResolved { approval_id });
 
         if let Ok(Answer { decision, by, .. }) = &answer
             && *by != call.entry.user
@@ -123,37 +123,15 @@ impl Host {
         caller: &Caller,
         request: DescribeApprovalListRequest,
     ) -> Result<DescribeApprovalListReply> {
-        let wanted = request.conversation_id.filter(|id| !id.as_str().is_empty());
-        let waiting = self.approvals.0.lock();
-        let mut approval_list: Vec<_> = (waiting.values().filter(|waiting| waiting.may_approve(caller)))
-            .filter(|waiting| wanted.as_ref().is_none_or(|id| *id == waiting.approval.conversation_id))
-            .map(|waiting| waiting.approval.clone())
-            .collect();
+        let mut approval_list = self.approvals.list(caller, &request);
+        approval_list.extend(self.cluster.gather(|| Query::Approvals(caller.into(), request.clone())).await);
         approval_list.sort_by_key(|approval| approval.expire_time);
         Ok(DescribeApprovalListReply { approval_list })
     }
 
     pub async fn resolve_approval(&self, caller: &Caller, request: ResolveApprovalRequest) -> Result<Empty> {
-        let ResolveApprovalRequest { approval_id, decision, always } = request;
-        let always = decision == Decision::Approve && always == Some(true);
-        let mut all = self.approvals.0.lock();
-        let waiting =
-            all.get(&approval_id).filter(|waiting| waiting.may_approve(caller) || caller.acts_for(&waiting.owner));
-        let waiting = waiting.ok_or_else(|| {
-            ErrorCode::ResourceNotFound.because("There is no such approval. It may have been decided, or have expired.")
-        })?;
-        if decision == Decision::Approve && !waiting.may_approve(caller) {
-            return Err(ErrorCode::UnauthorizedOperation.because("This call needs the approval of a second person."));
-        }
-        if always && !waiting.approval.can_always_allow {
-            return Err(
-                ErrorCode::InvalidParameter.because("This tool must be approved each time; leave out `Always`.")
-            );
-        }
-        if let Some(waiting) = all.remove(&approval_id) {
-            let _ = waiting.answer.send(Answer { decision, always, by: caller.name() });
-        }
-        Ok(Empty {})
+        let here = self.approvals.resolve(caller, &request);
+        self.wherever_it_waits(here, || Query::ResolveApproval(caller.into(), request.clone())).await
     }
 
     pub(super) async fn has_grant(&self, owner: &User, listed: &Listed) -> Result<bool> {
@@ -202,6 +180,36 @@ impl Host {
 impl Approvals {
     pub fn count(&self) -> usize {
         self.0.lock().len()
+    }
+
+    pub fn list(&self, caller: &Caller, request: &DescribeApprovalListRequest) -> Vec<Approval> {
+        let wanted = request.conversation_id.as_ref().filter(|id| !id.as_str().is_empty());
+        let all = self.0.lock();
+        let decidable = all.values().filter(|waiting| waiting.may_approve(caller)).map(|waiting| &waiting.approval);
+        decidable.filter(|approval| wanted.is_none_or(|id| *id == approval.conversation_id)).cloned().collect()
+    }
+
+    pub fn resolve(&self, caller: &Caller, request: &ResolveApprovalRequest) -> Result<()> {
+        let ResolveApprovalRequest { approval_id, decision, always } = request.clone();
+        let always = decision == Decision::Approve && always == Some(true);
+        let mut all = self.0.lock();
+        let waiting =
+            all.get(&approval_id).filter(|waiting| waiting.may_approve(caller) || caller.acts_for(&waiting.owner));
+        let waiting = waiting.ok_or_else(|| {
+            ErrorCode::ResourceNotFound.because("There is no such approval. It may have been decided, or have expired.")
+        })?;
+        if decision == Decision::Approve && !waiting.may_approve(caller) {
+            return Err(ErrorCode::UnauthorizedOperation.because("This call needs the approval of a second person."));
+        }
+        if always && !waiting.approval.can_always_allow {
+            return Err(
+                ErrorCode::InvalidParameter.because("This tool must be approved each time; leave out `Always`.")
+            );
+        }
+        if let Some(waiting) = all.remove(&approval_id) {
+            let _ = waiting.answer.send(Answer { decision, always, by: caller.name() });
+        }
+        Ok(())
     }
 
     fn hold(&self, approval: &Approval, owner: &User) -> Result<oneshot::Receiver<Answer>> {

@@ -8,7 +8,7 @@ use futures::{StreamExt, stream::FuturesUnordered};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::{Caller, Host, Result, config::seconds, live::Feed, results::clip};
+use crate::{Caller, Host, Result, cluster::Query, config::seconds, live::Feed, results::clip};
 
 const MOST_PER_USER: usize = 64;
 
@@ -47,18 +47,7 @@ struct Shown<'a> {
 impl Drop for Shown<'_> {
     fn drop(&mut self) {
         self.inputs.0.lock().remove(&self.input_id);
-        self.feed.publish(EventBody::InputResolved { input_id: self.input_id.clone() }, None);
-    }
-}
-
-impl Inputs {
-    /// Lets the calls that waited for this connection go on.
-    pub fn connected(&self, user: &User, plugin_id: &str) {
-        let waited =
-            |open: &Open| open.elicitation.is_none() && open.owner == *user && open.input.plugin_id == plugin_id;
-        for (_, open) in self.0.lock().extract_if(|_, open| waited(open)) {
-            let _ = open.answer.send(Answer::Accept(Default::default()));
-        }
+        self.feed.publish(EventBody::InputResolved { input_id: self.input_id.clone() });
     }
 }
 
@@ -103,7 +92,7 @@ impl Host {
     fn show_progress(&self, asker: Asker<'_>, done: f64, total: Option<f64>, text: Option<String>) {
         let Some(message_id) = asker.message_id.cloned() else { return };
         let progress = Progress { done, total, text: text.map(|text| clip(&text, 500).into()) };
-        self.hub.feed(asker.conversation_id).publish(EventBody::ToolProgress { message_id, progress }, None);
+        self.hub.feed(asker.owner, asker.conversation_id).publish(EventBody::ToolProgress { message_id, progress });
     }
 
     async fn elicit(&self, asker: Asker<'_>, request: Elicitation, mut answer: oneshot::Sender<Answer>) {
@@ -145,10 +134,10 @@ impl Host {
         }
         let shown = Shown {
             inputs: &self.inputs,
-            feed: self.hub.feed(asker.conversation_id),
+            feed: self.hub.feed(asker.owner, asker.conversation_id),
             input_id: input.input_id.clone(),
         };
-        shown.feed.publish(EventBody::InputRequested { input }, None);
+        shown.feed.publish(EventBody::InputRequested { input });
         let answered = shown.feed.deleted.run_until_cancelled(tokio::time::timeout(seconds(patience), answered)).await;
         answered.and_then(|in_time| in_time.ok()?.ok()).unwrap_or(Answer::Cancel)
     }
@@ -158,16 +147,27 @@ impl Host {
         caller: &Caller,
         request: DescribeInputListRequest,
     ) -> Result<DescribeInputListReply> {
-        let wanted = request.conversation_id.filter(|id| !id.as_str().is_empty());
-        let all = self.inputs.0.lock();
-        let own = all.values().filter(|open| caller.acts_for(&open.owner)).map(|open| &open.input);
-        let mut input_list: Vec<_> =
-            own.filter(|input| wanted.as_ref().is_none_or(|id| *id == input.conversation_id)).cloned().collect();
+        let mut input_list = self.inputs.list(caller, &request);
+        input_list.extend(self.cluster.gather(|| Query::Inputs(caller.into(), request.clone())).await);
         input_list.sort_by_key(|input| input.expire_time);
         Ok(DescribeInputListReply { input_list })
     }
 
     pub async fn resolve_input(&self, caller: &Caller, request: ResolveInputRequest) -> Result<Empty> {
+        let here = self.inputs.resolve(caller, &request);
+        self.wherever_it_waits(here, || Query::ResolveInput(caller.into(), request.clone())).await
+    }
+}
+
+impl Inputs {
+    pub fn list(&self, caller: &Caller, request: &DescribeInputListRequest) -> Vec<Input> {
+        let wanted = request.conversation_id.as_ref().filter(|id| !id.as_str().is_empty());
+        let all = self.0.lock();
+        let own = all.values().filter(|open| caller.acts_for(&open.owner)).map(|open| &open.input);
+        own.filter(|input| wanted.is_none_or(|id| *id == input.conversation_id)).cloned().collect()
+    }
+
+    pub fn resolve(&self, caller: &Caller, request: &ResolveInputRequest) -> Result<()> {
         let gone = || {
             ErrorCode::ResourceNotFound
                 .because("There is no such question. It may have been answered, or have expired.")
@@ -175,7 +175,7 @@ impl Host {
         let invalid =
             |why: String| ErrorCode::InvalidParameter.because(format!("`Content` does not fit the form: {why}"));
         let elicitation = {
-            let all = self.inputs.0.lock();
+            let all = self.0.lock();
             all.get(&request.input_id).filter(|open| caller.acts_for(&open.owner)).ok_or_else(gone)?.elicitation.clone()
         };
         let answer = match (request.decision, elicitation) {
@@ -191,7 +191,16 @@ impl Host {
                 return Err(ErrorCode::InvalidParameter.because("This question is answered by `CreateConnection`."));
             }
         };
-        let _ = self.inputs.0.lock().remove(&request.input_id).ok_or_else(gone)?.answer.send(answer);
-        Ok(Empty {})
+        let _ = self.0.lock().remove(&request.input_id).ok_or_else(gone)?.answer.send(answer);
+        Ok(())
+    }
+
+    /// Lets the calls that waited for this connection go on.
+    pub fn connected(&self, user: &User, plugin_id: &str) {
+        let waited =
+            |open: &Open| open.elicitation.is_none() && open.owner == *user && open.input.plugin_id == plugin_id;
+        for (_, open) in self.0.lock().extract_if(|_, open| waited(open)) {
+            let _ = open.answer.send(Answer::Accept(Default::default()));
+        }
     }
 }

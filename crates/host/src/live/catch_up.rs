@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use casement_protocol::{ConversationRef, Empty, ErrorCode, EventBody, Record, Role, Status, SubscribeRequest};
+use casement_protocol::{ConversationRef, Empty, ErrorCode, Event, EventBody, Record, Role, Status, SubscribeRequest};
 use casement_store::{Span, StoredMessage, StoredRecord};
 
-use super::Link;
-use crate::{Caller, Host, Result};
+use super::{Feed, Link};
+use crate::{Caller, Host, Result, conversations::no_conversation};
 
 const MOST_RECORDS: usize = 100;
 
@@ -16,39 +16,46 @@ impl Host {
     }
 
     pub async fn unsubscribe(&self, caller: &Caller, request: ConversationRef) -> Result<Empty> {
-        let feed = self.hub.feed(&request.conversation_id);
-        // Waits for a subscription that is still catching up, which would otherwise outlive this.
-        let _order = feed.order.lock().await;
-        caller.link()?.unfollow(&feed.id);
+        caller.link()?.unfollow(&request.conversation_id);
         Ok(Empty {})
     }
 
     /// Follows a conversation from a sequence number, and returns the records that are still running.
     pub async fn resume(&self, caller: &Caller, link: &Arc<Link>, request: SubscribeRequest) -> Result<Vec<Record>> {
-        let feed = self.hub.feed(&request.conversation_id);
+        let feed = self.feed_to_follow(&self.conversation(caller, &request.conversation_id).await?).await?;
         let _order = feed.order.lock().await;
-        self.conversation(caller, &feed.id).await?;
-        let after = request.after_seq;
-        let (records, more) = self.page_of_records(&feed.id, Span::ChangedAfter(after), MOST_RECORDS, true).await?;
+        let pause = feed.pause();
+        let running = self.store.records_open_at(&request.conversation_id, pause.seq).await?;
+        let mut missed = self.stored_events(&feed, request.after_seq, pause.seq).await?.into_iter().peekable();
+        while let Some((seq, body)) = missed.next() {
+            // One commit can stand for several events. Only the last carries its number, so a client resumes after all.
+            let seq = missed.peek().is_none_or(|&(next, _)| next != seq).then_some(seq);
+            link.send(Arc::new(Event { body, conversation_id: Some(request.conversation_id.clone()), seq }));
+        }
+        feed.add_follower(link, request.incremental);
+        Ok(running)
+    }
+
+    /// The events with numbers in this range, in order.
+    pub(super) async fn stored_events(&self, feed: &Feed, after: i64, through: i64) -> Result<Vec<(i64, EventBody)>> {
+        let mut events = vec![];
+        if after >= through {
+            return Ok(events);
+        }
+        let changed = self.page_of_records(&feed.id.conversation, Span::ChangedAfter(after), MOST_RECORDS, true);
+        let (records, more) = changed.await?;
         if more {
             return Err(
                 ErrorCode::LimitExceeded.because("Too much has changed. Read history, and subscribe from its `Seq`.")
             );
         }
-        let mut missed = vec![];
         for stored in records {
             let messages = self.store.record_messages(&stored.record.record_id).await?;
-            missed.extend(events_of(stored, messages).into_iter().filter(|&(seq, _)| seq > after));
+            events.extend(events_of(stored, messages).into_iter().filter(|&(seq, _)| after < seq && seq <= through));
         }
-        missed.sort_by_key(|&(seq, _)| seq);
-        let mut missed = missed.into_iter().peekable();
-        while let Some((seq, body)) = missed.next() {
-            // One commit can stand for several events. Only the last carries its number, so a client resumes after all.
-            let last = missed.peek().is_none_or(|&(next, _)| next != seq);
-            link.send(feed.event(body, last.then_some(seq)));
-        }
-        feed.add_follower(link, request.incremental);
-        Ok(self.running.records_of(&feed.id))
+        events.sort_by_key(|&(seq, _)| seq);
+        // On another node the id may have passed to someone else meanwhile.
+        self.conversation_of(feed).await?.map(|_| events).ok_or_else(no_conversation)
     }
 }
 

@@ -1,180 +1,164 @@
-//! The events of one conversation, in one order for everyone who follows it.
+//! One conversation on this node: what the node is writing to it, and who follows it here.
 
-use std::sync::{Arc, Weak};
+use std::{borrow::Cow, sync::Arc};
 
-use casement_protocol::{Approval, Content, ConversationId, Event, EventBody, Input, Message, MessageId, TextChange};
-use parking_lot::Mutex;
+use casement_protocol::{ConversationId, EventBody, Message, MessageId, User};
+use casement_store::NodeId;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::{Feeds, Link};
+use super::{
+    Hub, Link,
+    audience::{Audience, Batch},
+    unfinished::Unfinished,
+};
+use crate::cluster::Notice;
 
-const SHORT_TEXT: usize = 2048;
+/// A deleted conversation's id may pass to someone else, whose events must never reach the first owner.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct FeedId {
+    pub owner: User,
+    pub conversation: ConversationId,
+}
 
 pub(crate) struct Feed {
-    pub id: ConversationId,
-    /// Held from a durable change until its event is out, and while a follower catches up, so that none is missed.
+    pub id: FeedId,
+    /// Held from a commit until its events are published, and while a follower catches up.
     pub order: tokio::sync::Mutex<()>,
-    /// Held for the length of a turn.
-    pub turn: Arc<tokio::sync::Mutex<()>>,
     pub deleted: CancellationToken,
-    live: Mutex<Live>,
-    feeds: Arc<Feeds>,
+    /// When the conversation that the audience follows was created. Set once the other nodes send their events.
+    pub(super) watching: tokio::sync::OnceCell<i64>,
+    state: Mutex<State>,
+    hub: Arc<Hub>,
 }
 
-/// What storage does not have yet, and who is listening.
 #[derive(Default)]
-struct Live {
-    followers: Vec<Follower>,
-    drafts: Vec<Message>,
-    /// How much of the streaming text has been sent whole, if that is less than all of it.
-    replaced: Option<usize>,
-    approvals: Vec<Approval>,
-    inputs: Vec<Input>,
+struct State {
+    own: Unfinished,
+    /// The last commit that this node published.
+    own_seq: i64,
+    audience: Option<Box<Audience>>,
 }
 
-struct Follower {
-    link: Weak<Link>,
-    incremental: bool,
+/// Keeps events from the audience until it is dropped.
+pub(super) struct Pause<'a> {
+    feed: &'a Feed,
+    /// The last stored event that has gone out.
+    pub seq: i64,
+}
+
+impl FeedId {
+    pub fn new(owner: &User, conversation: &ConversationId) -> Self {
+        Self { owner: owner.clone(), conversation: conversation.clone() }
+    }
 }
 
 impl Feed {
-    pub(super) fn new(id: ConversationId, feeds: Arc<Feeds>) -> Self {
-        let (order, turn, deleted, live) = Default::default();
-        Self { id, order, turn, deleted, live, feeds }
+    pub(super) fn new(id: FeedId, hub: Arc<Hub>) -> Self {
+        let (order, deleted, watching, state) = Default::default();
+        Self { id, order, deleted, watching, state, hub }
     }
 
-    pub fn event(&self, body: EventBody, seq: Option<i64>) -> Arc<Event> {
-        Arc::new(Event { body, conversation_id: Some(self.id.clone()), seq })
+    /// Sends every follower, on any node, an event that is not stored.
+    pub fn publish(&self, body: EventBody) {
+        self.send(Batch { events: vec![body], after: 0, stored: false });
     }
 
-    /// Sends an event to every follower. Events with a `seq` are published under [`Feed::order`].
-    pub fn publish(&self, body: EventBody, seq: Option<i64>) {
-        let mut live = self.live.lock();
-        let whole_text = live.apply(&body);
-        let is_delta = matches!(body, EventBody::TextDelta(_));
-        let event = self.event(body, seq);
-        let whole_text = whole_text.map(|change| self.event(EventBody::TextReplace(change), None));
-        live.followers.retain(|follower| {
-            let Some(link) = follower.link.upgrade() else { return false };
-            if let Some(whole_text) = whole_text.as_ref().filter(|_| !follower.incremental) {
-                link.send(whole_text.clone());
-            }
-            if follower.incremental || !is_delta {
-                link.send(event.clone());
-            }
-            true
-        });
+    /// Sends the events of one commit. Called under [`Feed::order`].
+    pub fn publish_stored(&self, events: Vec<EventBody>, seq: i64) {
+        self.send(Batch { events, after: seq - 1, stored: true });
     }
 
-    /// An unfinished message as it stands.
+    fn send(&self, batch: Batch) {
+        let mut state = self.state.lock();
+        batch.events.iter().for_each(|body| _ = state.own.apply(body));
+        if batch.stored {
+            state.own_seq = batch.after + 1;
+        }
+        for (node, _) in self.hub.watchers.lock().iter().filter(|(_, feeds)| feeds.contains(&self.id)) {
+            self.hub.cluster.tell(node, Notice::Events(Cow::Borrowed(&self.id), Cow::Borrowed(&batch)));
+        }
+        if let Some(audience) = &mut state.audience {
+            audience.hear(&self.hub.cluster.id, batch);
+        }
+    }
+
+    /// An unfinished message of this node's, as it stands.
     pub fn draft(&self, id: &MessageId) -> Option<Message> {
-        self.live.lock().draft(id).cloned()
+        self.state.lock().own.draft(id).cloned()
     }
 
-    /// Starts sending events to a link, beginning with what is unfinished. Called under [`Feed::order`].
-    pub fn add_follower(self: &Arc<Self>, link: &Arc<Link>, incremental: bool) {
-        let _replaced = link.following.lock().insert(self.id.clone(), self.clone());
-        self.remove_follower(link);
-        let mut live = self.live.lock();
-        for message in live.drafts.iter().cloned() {
-            link.send(
-                self.event(EventBody::MessageProcessing { message_id: message.message_id.clone(), message }, None),
-            );
+    /// Sends another node what is unfinished here, and every event from then on.
+    pub(super) fn add_watcher(&self, node: &NodeId) {
+        let state = self.state.lock();
+        self.hub.watchers.lock().entry(node.clone()).or_default().insert(self.id.clone());
+        let batch = state.introduction();
+        if !batch.events.is_empty() {
+            self.hub.cluster.tell(node, Notice::Events(Cow::Borrowed(&self.id), Cow::Owned(batch)));
         }
-        for approval in live.approvals.iter().cloned() {
-            link.send(self.event(EventBody::ApprovalRequested { approval }, None));
-        }
-        for input in live.inputs.iter().cloned() {
-            link.send(self.event(EventBody::InputRequested { input }, None));
-        }
-        live.followers.push(Follower { link: Arc::downgrade(link), incremental });
+    }
+
+    /// Opens the audience if there is none.
+    pub(super) fn audience(&self) -> MappedMutexGuard<'_, Audience> {
+        MutexGuard::map(self.state.lock(), |state| {
+            let audience = state.audience.take().unwrap_or_else(|| {
+                let mut audience = Box::new(Audience::new(self.id.conversation.clone()));
+                audience.hear(&self.hub.cluster.id, state.introduction());
+                audience
+            });
+            &mut **state.audience.insert(audience)
+        })
+    }
+
+    pub(super) fn has_audience(&self) -> bool {
+        self.state.lock().audience.is_some()
+    }
+
+    /// Called under [`Feed::order`].
+    pub(super) fn pause(&self) -> Pause<'_> {
+        let mut audience = self.audience();
+        audience.paused = true;
+        Pause { feed: self, seq: audience.seq.unwrap_or_default() }
+    }
+
+    pub(super) fn add_follower(self: &Arc<Self>, link: &Arc<Link>, incremental: bool) {
+        let _replaced = link.following.lock().insert(self.id.conversation.clone(), self.clone());
+        self.audience().add(link, incremental);
     }
 
     /// Follows from now on, or only changes how text arrives if the link follows already.
     pub fn keep_follower(self: &Arc<Self>, link: &Arc<Link>, incremental: bool) {
-        let mut live = self.live.lock();
-        if let Some(follower) = live.followers.iter_mut().find(|follower| follower.is(link)) {
-            follower.incremental = incremental;
-            return;
+        let follows = self.audience().adjust(link, incremental);
+        if !follows {
+            self.add_follower(link, incremental);
         }
-        drop(live);
-        self.add_follower(link, incremental);
     }
+}
 
-    pub(super) fn remove_follower(&self, link: &Arc<Link>) {
-        self.live.lock().followers.retain(|follower| !follower.is(link) && follower.link.strong_count() > 0);
+impl State {
+    fn introduction(&self) -> Batch {
+        Batch { events: self.own.events().collect(), after: self.own_seq, stored: false }
+    }
+}
+
+impl Drop for Pause<'_> {
+    fn drop(&mut self) {
+        let mut audience = self.feed.audience();
+        audience.paused = false;
+        audience.release();
     }
 }
 
 impl Drop for Feed {
     fn drop(&mut self) {
-        let mut feeds = self.feeds.lock();
-        if feeds.get(&self.id).is_some_and(|feed| feed.strong_count() == 0) {
+        let mut feeds = self.hub.feeds.lock();
+        // If a successor has taken the id, what it watches is its own affair.
+        if feeds.get(&self.id).is_none_or(|feed| feed.strong_count() == 0) {
             feeds.remove(&self.id);
+            if self.state.get_mut().audience.is_some() {
+                self.hub.cluster.tell_all(Notice::Unwatch(Cow::Borrowed(&self.id)));
+            }
         }
     }
-}
-
-impl Follower {
-    fn is(&self, link: &Arc<Link>) -> bool {
-        self.link.as_ptr() == Arc::as_ptr(link)
-    }
-}
-
-impl Live {
-    fn draft(&mut self, id: &MessageId) -> Option<&mut Message> {
-        self.drafts.iter_mut().find(|draft| draft.message_id == *id)
-    }
-
-    /// Keeps the drafts and questions as a client would. Returns the whole text when a `text.replace` is due.
-    fn apply(&mut self, body: &EventBody) -> Option<TextChange> {
-        match body {
-            EventBody::MessageAdded { message } => {
-                self.replaced.take_if(|_| message.tool_call.is_none());
-                self.drafts.push(message.clone());
-            }
-            EventBody::MessageProcessing { message_id, message } => *self.draft(message_id)? = message.clone(),
-            EventBody::MessageDone { message_id, message } => {
-                self.drafts.retain(|draft| draft.message_id != *message_id);
-                if message.tool_call.is_none() {
-                    return self.replaced.take().and_then(|_| whole_text(message));
-                }
-            }
-            EventBody::ResponseCompleted { response } => {
-                self.drafts.retain(|draft| draft.record_id != response.record_id)
-            }
-            EventBody::ContentAdded { message_id, content, .. } => {
-                self.draft(message_id)?.contents.push(content.clone())
-            }
-            EventBody::ArgumentsDelta { message_id, text, .. } => {
-                self.draft(message_id)?.tool_call.as_mut()?.arguments += text;
-            }
-            EventBody::TextDelta(change) => {
-                let (wanted, replaced) = (self.followers.iter().any(|follower| !follower.incremental), self.replaced);
-                let draft = self.draft(&change.message_id)?;
-                let Content::Text { text } = draft.contents.first_mut()? else { return None };
-                let replaced = replaced.unwrap_or(text.len());
-                *text += &change.text;
-                // A long text is sent whole only as it grows by a share, which keeps the total linear in its length.
-                let due = text.len() <= SHORT_TEXT || text.len() - replaced >= text.len() / 100;
-                let whole = if wanted && due { whole_text(draft) } else { None };
-                self.replaced = (wanted && !due).then_some(replaced);
-                return whole;
-            }
-            EventBody::ApprovalRequested { approval } => self.approvals.push(approval.clone()),
-            EventBody::ApprovalResolved { approval_id } => self.approvals.retain(|a| a.approval_id != *approval_id),
-            EventBody::InputRequested { input } => self.inputs.push(input.clone()),
-            EventBody::InputResolved { input_id } => self.inputs.retain(|input| input.input_id != *input_id),
-            EventBody::ToolProgress { message_id, progress } => {
-                self.draft(message_id)?.tool_call.as_mut()?.progress = Some(progress.clone());
-            }
-            _ => {}
-        }
-        None
-    }
-}
-
-fn whole_text(message: &Message) -> Option<TextChange> {
-    let (record_id, message_id) = (message.record_id.clone(), message.message_id.clone());
-    Some(TextChange { record_id, message_id, content_index: 0, text: message.text()?.into() })
 }

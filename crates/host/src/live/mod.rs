@@ -1,20 +1,31 @@
 //! Delivering events to clients.
 
+mod audience;
 mod catch_up;
 mod feed;
+mod in_step;
+mod unfinished;
 
 use std::{
-    collections::HashMap,
+    borrow::Cow,
+    collections::{HashMap, HashSet},
     sync::{Arc, Weak},
 };
 
 use casement_protocol::{ConversationId, Event, User};
+use casement_store::NodeId;
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-pub(crate) use self::feed::Feed;
-use crate::{Caller, Host, Member};
+pub(crate) use self::{
+    audience::Batch,
+    feed::{Feed, FeedId},
+};
+use crate::{
+    Caller, Host, Member,
+    cluster::{Cluster, Notice},
+};
 
 /// A client that falls this many events behind is cut off, and resumes from storage when it returns.
 const BACKLOG: usize = 8192;
@@ -25,12 +36,22 @@ pub struct Link {
     following: Mutex<HashMap<ConversationId, Arc<Feed>>>,
     /// Cancelled when the client has gone, or should be made to go.
     pub closed: CancellationToken,
+    /// Holds a token for each request that came over it and has no answer yet.
+    pub requests: TaskTracker,
 }
 
 impl Link {
     pub fn new() -> (Arc<Self>, mpsc::Receiver<Arc<Event>>) {
         let (events, receiver) = mpsc::channel(BACKLOG);
-        (Arc::new(Self { events, following: Default::default(), closed: CancellationToken::new() }), receiver)
+        (
+            Arc::new(Self {
+                events,
+                following: Default::default(),
+                closed: CancellationToken::new(),
+                requests: TaskTracker::new(),
+            }),
+            receiver,
+        )
     }
 
     pub fn send(&self, event: Arc<Event>) {
@@ -43,44 +64,107 @@ impl Link {
     fn unfollow(self: &Arc<Self>, conversation: &ConversationId) {
         let feed = self.following.lock().remove(conversation);
         if let Some(feed) = feed {
-            feed.remove_follower(self);
+            feed.audience().remove(self);
         }
     }
 }
 
 type Socket = (Arc<Link>, Member);
-type Feeds = Mutex<HashMap<ConversationId, Weak<Feed>>>;
 
-#[derive(Default)]
 pub(crate) struct Hub {
-    feeds: Arc<Feeds>,
+    cluster: Arc<Cluster>,
+    feeds: Mutex<HashMap<FeedId, Weak<Feed>>>,
+    /// The feeds that each other node has followers for. Nothing else is sent to it.
+    watchers: Mutex<HashMap<NodeId, HashSet<FeedId>>>,
     sockets: Mutex<HashMap<User, Vec<Socket>>>,
 }
 
 impl Hub {
-    /// A feed lives while anything writes to it or follows it.
-    pub fn feed(&self, id: &ConversationId) -> Arc<Feed> {
-        let mut feeds = self.feeds.lock();
-        feeds.get(id).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let feed = Arc::new(Feed::new(id.clone(), self.feeds.clone()));
-            feeds.insert(id.clone(), Arc::downgrade(&feed));
-            feed
-        })
+    pub fn new(cluster: Arc<Cluster>) -> Arc<Self> {
+        let (feeds, watchers, sockets) = Default::default();
+        Arc::new(Self { cluster, feeds, watchers, sockets })
     }
 
-    /// Ends a deleted conversation's feed. Someone else may take the id, and must not inherit its followers.
-    pub fn end_feed(&self, id: &ConversationId) {
-        let feed = self.feeds.lock().remove(id);
-        if let Some(feed) = feed.and_then(|feed| feed.upgrade()) {
-            feed.deleted.cancel();
+    /// A feed lives while anything writes to it or follows it.
+    pub fn feed(self: &Arc<Self>, owner: &User, conversation: &ConversationId) -> Arc<Feed> {
+        let id = FeedId::new(owner, conversation);
+        let mut feeds = self.feeds.lock();
+        let known = feeds.get(&id).and_then(Weak::upgrade);
+        let feed = known.clone().filter(|feed| !feed.deleted.is_cancelled()).unwrap_or_else(|| {
+            let feed = Arc::new(Feed::new(id.clone(), self.clone()));
+            feeds.insert(id, Arc::downgrade(&feed));
+            feed
+        });
+        // Dropping a feed takes this lock.
+        drop(feeds);
+        feed
+    }
+
+    fn known_feed(&self, id: &FeedId) -> Option<Arc<Feed>> {
+        self.feeds.lock().get(id).and_then(Weak::upgrade)
+    }
+
+    fn all_feeds(&self) -> Vec<Arc<Feed>> {
+        self.feeds.lock().values().filter_map(Weak::upgrade).collect()
+    }
+
+    pub fn end_feed(&self, id: &FeedId) {
+        self.known_feed(id).inspect(|feed| feed.deleted.cancel());
+    }
+
+    /// Cuts off the followers of a feed that cannot be mended, and has the next one start from storage.
+    fn abandon(&self, feed: &Feed) {
+        let links: Vec<_> = {
+            let mut audience = feed.audience();
+            audience.seq = None;
+            audience.links().collect()
+        };
+        links.iter().for_each(|link| link.closed.cancel());
+    }
+
+    /// Takes events from another node.
+    pub fn hear(&self, node: &NodeId, id: &FeedId, batch: Batch) {
+        if let Some(feed) = self.known_feed(id).filter(|feed| feed.has_audience()) {
+            feed.audience().hear(node, batch);
         }
     }
 
+    pub fn add_watcher(self: &Arc<Self>, node: &NodeId, id: &FeedId) {
+        self.feed(&id.owner, &id.conversation).add_watcher(node);
+    }
+
+    pub fn remove_watcher(&self, node: &NodeId, id: &FeedId) {
+        self.watchers.lock().get_mut(node).map(|feeds| feeds.remove(id));
+    }
+
+    /// Returns once the events of every commit that has begun in these feeds are published.
+    pub async fn flush(&self, ids: &[FeedId]) {
+        for feed in ids.iter().filter_map(|id| self.known_feed(id)) {
+            drop(feed.order.lock().await);
+        }
+    }
+
+    pub fn forget_nodes(&self, chosen: impl Fn(&NodeId) -> bool) {
+        let chosen = |node: &NodeId| *node != self.cluster.id && chosen(node);
+        self.watchers.lock().retain(|node, _| !chosen(node));
+        self.all_feeds()
+            .iter()
+            .filter(|feed| feed.has_audience())
+            .for_each(|feed| feed.audience().forget_nodes(chosen));
+    }
+
+    /// Reaches the user's sockets on every node.
     pub fn tell_user(&self, user: &User, event: Event) {
+        self.cluster.tell_all(Notice::ForUser(Cow::Borrowed(user), Cow::Borrowed(&event)));
+        self.tell_user_here(user, event);
+    }
+
+    pub fn tell_user_here(&self, user: &User, event: Event) {
         let event = Arc::new(event);
         self.sockets.lock().get(user).into_iter().flatten().for_each(|(link, _)| link.send(event.clone()));
     }
 
+    /// On this node only.
     pub fn tell_those(&self, chosen: impl Fn(&Member) -> bool, event: Event) {
         let (event, sockets) = (Arc::new(event), self.sockets.lock());
         sockets.values().flatten().filter(|(_, member)| chosen(member)).for_each(|(link, _)| link.send(event.clone()));
@@ -100,7 +184,8 @@ impl Host {
     pub async fn attend(&self, caller: &Caller, link: &Arc<Link>) {
         let user = &caller.member().user;
         self.hub.sockets.lock().entry(user.clone()).or_default().push((link.clone(), caller.onlooker()));
-        link.closed.cancelled().await;
+        link.closed.run_until_cancelled(self.until_socket_should_move(user, link)).await;
+        link.closed.cancel();
         self.views.offers.withdraw_all(link);
         let mut sockets = self.hub.sockets.lock();
         let links = sockets.entry(user.clone()).or_default();

@@ -19,6 +19,7 @@ use serde_json::Value;
 pub use self::{lock::Lock, review::Review};
 use crate::{
     Caller, Host, Member, Result, ViewOrigin,
+    cluster::Notice,
     config::{check_size, seconds},
     door::{Labels, ToolLabels},
     plugin_failure,
@@ -140,6 +141,7 @@ impl Host {
     pub async fn decide_template(&self, caller: &Caller, request: DecideTemplateRequest) -> Result<Empty> {
         self.review.decide(&request.hash, request.decision, caller.user()?).await?;
         self.views.forget_all();
+        self.cluster.announce(Notice::TemplateDecided).await;
         Ok(Empty {})
     }
 }

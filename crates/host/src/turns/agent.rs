@@ -30,7 +30,7 @@ pub(super) async fn run(recorder: &Recorder) -> Outcome<()> {
     let mut turn = prompt.turns.pop().unwrap_or_default();
     let limit = host.limits().tool_rounds;
     for number in 0..=limit {
-        let gathering = Toolbox::gather(host, &recorder.owner, &recorder.feed.id);
+        let gathering = Toolbox::gather(host, &recorder.owner, &recorder.record.conversation_id);
         let mut toolbox = recorder.stop.run_until_cancelled(gathering).await.ok_or(Halt::Stopped)?;
         prompt.tools = std::mem::take(&mut toolbox.specs);
         prompt.turns.push(transcript::view_contexts(recorder).await?.into_iter().chain(turn.iter().cloned()).collect());
@@ -130,9 +130,7 @@ impl Round<'_> {
                 tracing::warn!("asking the model again: {reason}");
                 self.said.clear();
                 self.abandon(&Halt::Failed(ErrorCode::FailedOperation.because(reason))).await?;
-                self.recorder
-                    .feed
-                    .publish(EventBody::ResponseProcessing { response: self.recorder.record.clone() }, None);
+                self.recorder.feed.publish(EventBody::ResponseProcessing { response: self.recorder.record.clone() });
             }
         }
         Ok(())
@@ -186,7 +184,7 @@ async fn run_call(
     invocation.arguments().clone_from(&call.arguments);
     let target = toolbox.find(&call.name);
     let checked = recorder.host.check(Call {
-        authority: Authority::Turn(&recorder.owner, recorder.feed.id.clone()),
+        authority: Authority::Turn(&recorder.owner, recorder.record.conversation_id.clone()),
         origin: Origin::Model,
         plugin_id: target.map_or("", |target| &target.listed.plugin_id),
         tool_name: target.map_or(&call.name, |target| &target.listed.tool.name),

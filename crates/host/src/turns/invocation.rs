@@ -68,7 +68,7 @@ impl<'a> Invocation<'a> {
     pub fn add_arguments(&mut self, text: String) {
         *self.arguments() += &text;
         let (record_id, message_id) = (self.message.record_id.clone(), self.message.message_id.clone());
-        self.recorder.feed.publish(EventBody::ArgumentsDelta { record_id, message_id, text }, None);
+        self.recorder.feed.publish(EventBody::ArgumentsDelta { record_id, message_id, text });
     }
 
     pub fn arguments(&mut self) -> &mut String {
@@ -99,7 +99,8 @@ impl<'a> Invocation<'a> {
         (self.admitted, self.message.status) = (true, Status::Processing);
         let view = if self.message.mcp_app().is_none() { self.open_view(&listed, thread_id) } else { None };
         let events = view.into_iter().chain([self.whole()]).collect();
-        // The audit row is written, so the call goes on and gets its outcome even if its message cannot be stored.
+        // The audit row is written, so it gets an outcome even if the message cannot be stored. A record that is gone
+        // or closed has been stopped by then, and sends nothing.
         if let Err(error) = self.save(events).await {
             tracing::warn!("a running tool call was not stored: {error}");
         }

@@ -2,56 +2,35 @@
 
 mod agent;
 mod invocation;
+mod orphans;
 mod recorder;
+mod running;
 mod toolbox;
 mod transcript;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use casement_protocol::*;
-use parking_lot::Mutex;
-use tokio_util::sync::CancellationToken;
+use tokio::time::Instant;
 
-use self::{invocation::Invocation, recorder::Recorder};
+pub(crate) use self::running::Running;
+use self::{
+    invocation::Invocation,
+    recorder::{Opening, Recorder},
+};
 use crate::{
     Caller, Host, Link, Result,
+    cluster::Notice,
     config::check_size,
     door::{Authority, Call, Halt},
 };
 
 /// A message sent right after Stop waits this long for the stopped turn to store its end.
 const TURN_HANDOVER: Duration = Duration::from_millis(1500);
+const HANDOVER_RETRY: Duration = Duration::from_millis(50);
 
 /// What the model and the person are told of a call that never ended.
 const CANCELLED: &str = "The call was cancelled before it finished. It may or may not have taken effect.";
-
-/// The records that are being written.
-#[derive(Default)]
-pub(crate) struct Running(Mutex<HashMap<RecordId, Run>>);
-
-struct Run {
-    record: Record,
-    stop: CancellationToken,
-}
-
-impl Running {
-    pub fn count(&self) -> usize {
-        self.0.lock().len()
-    }
-
-    pub fn records_of(&self, conversation: &ConversationId) -> Vec<Record> {
-        let runs = self.0.lock();
-        runs.values().filter(|run| run.record.conversation_id == *conversation).map(|run| run.record.clone()).collect()
-    }
-
-    pub fn stop_all_in(&self, conversation: &ConversationId) {
-        self.stop(|record| record.conversation_id == *conversation);
-    }
-
-    fn stop(&self, chosen: impl Fn(&Record) -> bool) {
-        self.0.lock().values().filter(|run| chosen(&run.record)).for_each(|run| run.stop.cancel());
-    }
-}
 
 fn interrupted() -> Error {
     ErrorCode::InternalError.because("Casement stopped before this reply was finished.")
@@ -68,7 +47,6 @@ impl Host {
     ) -> Result<Record> {
         let id = request.conversation_id;
         let text = self.question_text(request.contents)?;
-        let feed = self.hub.feed(&id);
         let known = self.store.conversation(&id).await?;
         if known.as_ref().is_some_and(|row| !caller.acts_for(&row.owner)) {
             return Err(crate::conversations::no_conversation());
@@ -91,28 +69,33 @@ impl Host {
             None => caller.user()?,
         };
         self.rates.check(owner, None)?;
-        let turn = tokio::time::timeout(TURN_HANDOVER, feed.turn.clone().lock_owned()).await.map_err(|_| {
-            ErrorCode::ResourceInUse
-                .because("A reply is still being written in this conversation. Wait for it, or stop it.")
-        })?;
-
-        let _order = feed.order.lock().await;
         if known.is_none() {
             self.store.create_conversation(&id, owner).await?;
         }
-        let conversation = self.conversation(caller, &id).await?;
+        let conversation = match known {
+            Some(row) => row,
+            None => self.conversation(caller, &id).await?,
+        };
+        let feed = self.feed_to_follow(&conversation).await?;
         let mut question = Record::new(id.clone(), Role::User, Status::Success);
         let title = title_from(&text);
         let message = question.new_message(MessageType::Question, Status::Success);
         question.messages.push(Message { title: app, contents: vec![Content::Text { text }], ..message });
-        feed.keep_follower(link, request.incremental);
-        let opening = recorder::Opening { question: Some(question), request_id: request.request_id, title };
-        let recorder = Recorder::open(self, &feed, caller.member_as(&conversation.owner), opening).await?;
+        let follower = Some((link, request.incremental));
+        let opening = Opening { question: Some(&question), request_id: &request.request_id, title: &title, follower };
+        let give_up = Instant::now() + TURN_HANDOVER;
+        let recorder = loop {
+            match Recorder::open(self, &feed, caller.member_as(&conversation.owner), opening).await {
+                Err(error) if error.code == ErrorCode::ResourceInUse && Instant::now() < give_up => {
+                    tokio::time::sleep(HANDOVER_RETRY).await
+                }
+                opened => break opened?,
+            }
+        };
         let record = recorder.record.clone();
         self.tasks.spawn(async move {
             let ending = agent::run(&recorder).await;
             recorder.close(ending.err()).await;
-            drop(turn);
         });
         Ok(record)
     }
@@ -149,8 +132,8 @@ impl Host {
     pub async fn stop_generation(&self, caller: &Caller, request: StopGenerationRequest) -> Result<Empty> {
         let stored = self.store.record(&request.record_id).await?.ok_or_else(crate::conversations::no_conversation)?;
         self.conversation(caller, &stored.record.conversation_id).await?;
-        let id = &request.record_id;
-        self.running.stop(|record| record.record_id == *id || record.related_record_id.as_ref() == Some(id));
+        self.running.stop_record(&request.record_id);
+        self.cluster.tell_all(Notice::Stop(request.record_id));
         Ok(Empty {})
     }
 
@@ -171,15 +154,10 @@ impl Host {
             stop: &self.closing,
         };
         let checked = self.check(call).await?;
-        let feed = self.hub.feed(&checked.conversation_id);
-        let opening = recorder::Opening {
-            question: None,
-            request_id: String::new(),
-            title: title_from(&checked.listed.tool.title),
-        };
-        let order = feed.order.lock().await;
+        let feed = self.hub.feed(&checked.owner.user, &checked.conversation_id);
+        let title = title_from(&checked.listed.tool.title);
+        let opening = Opening { question: None, request_id: "", title: &title, follower: None };
         let recorder = Recorder::open(self, &feed, checked.owner.clone(), opening).await?;
-        drop(order);
         let invoking = async { Invocation::of_checked(&recorder, origin, &checked).await?.run(Ok(checked)).await };
         let (message, result) = match invoking.await {
             Ok(ended) => ended,
@@ -197,14 +175,6 @@ impl Host {
             record_id: message.record_id,
             message_id: message.message_id,
         })
-    }
-
-    pub(crate) async fn close_interrupted_records(&self) -> Result<()> {
-        for stored in self.store.open_records().await? {
-            let record = Record { status: Status::Failed, error_info: Some(interrupted()), ..stored.record };
-            self.store.close_record(&record, CANCELLED).await?;
-        }
-        Ok(())
     }
 }
 

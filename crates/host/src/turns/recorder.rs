@@ -3,11 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use casement_protocol::*;
-use casement_store::CallDetails;
+use casement_store::{
+    CallDetails,
+    Error::{Closed, Deleted},
+};
 use tokio_util::sync::CancellationToken;
 
-use super::{CANCELLED, Run, interrupted};
-use crate::{Host, Member, Result, door::Halt, live::Feed};
+use super::{CANCELLED, interrupted};
+use crate::{Host, Link, Member, Result, door::Halt, live::Feed};
 
 pub(super) struct Recorder {
     pub host: Arc<Host>,
@@ -19,50 +22,51 @@ pub(super) struct Recorder {
     request_id: String,
 }
 
-pub(super) struct Opening {
-    pub question: Option<Record>,
-    pub request_id: String,
+#[derive(Clone, Copy)]
+pub(super) struct Opening<'a> {
+    pub question: Option<&'a Record>,
+    pub request_id: &'a str,
     /// For the conversation, if it has none.
-    pub title: String,
+    pub title: &'a str,
+    /// Follows the conversation from the first event on, with text in pieces or not.
+    pub follower: Option<(&'a Arc<Link>, bool)>,
 }
 
 impl Recorder {
-    /// Called under [`Feed::order`].
-    pub async fn open(host: &Arc<Host>, feed: &Arc<Feed>, owner: Member, opening: Opening) -> Result<Self> {
-        let Opening { question, request_id, title } = opening;
-        if host.closing.is_cancelled() {
-            return Err(ErrorCode::InternalError.because("Casement is shutting down. Try again when it is back."));
+    pub async fn open(host: &Arc<Host>, feed: &Arc<Feed>, owner: Member, opening: Opening<'_>) -> Result<Self> {
+        let Opening { question, request_id, title, follower } = opening;
+        host.check_takes_work()?;
+        let mut record = Record::new(feed.id.conversation.clone(), Role::Assistant, Status::Processing);
+        record.related_record_id = question.map(|question| question.record_id.clone());
+        let (stop, request_id) = (host.closing.child_token(), crate::audit::short(request_id));
+        // Before the commit, since an open record that is not running is closed as an orphan.
+        host.running.add(&record, &feed.id, &stop);
+        let this = Self { host: host.clone(), feed: feed.clone(), owner, record, stop, request_id };
+
+        let _order = feed.order.lock().await;
+        let records: Vec<_> = question.into_iter().chain([&this.record]).collect();
+        let adding = host.store.add_records(&feed.id.conversation, &feed.id.owner, &records, &this.request_id, title);
+        let conversation = adding.await?;
+        if let Some((link, incremental)) = follower {
+            feed.keep_follower(link, incremental);
         }
-        // The id may have passed to someone else since ownership was checked.
-        if feed.deleted.is_cancelled() {
-            return Err(crate::conversations::no_conversation());
+        if let Some(request_ack) = question.cloned() {
+            let ack = EventBody::RequestAck { request_id: this.request_id.clone(), request_ack };
+            feed.publish_stored(vec![ack], conversation.seq - 1);
         }
-        let request_id = crate::audit::short(&request_id);
-        let mut record = Record::new(feed.id.clone(), Role::Assistant, Status::Processing);
-        record.related_record_id = question.as_ref().map(|question| question.record_id.clone());
-        let records: Vec<_> = question.iter().chain([&record]).collect();
-        let conversation = host.store.add_records(&feed.id, &records, &request_id, &title).await?;
-        let stop = host.closing.child_token();
-        host.running.0.lock().insert(record.record_id.clone(), Run { record: record.clone(), stop: stop.clone() });
-        if let Some(request_ack) = question {
-            feed.publish(
-                EventBody::RequestAck { request_id: request_id.clone(), request_ack },
-                Some(conversation.seq - 1),
-            );
-        }
-        feed.publish(EventBody::ResponseCreated { response: record.clone() }, Some(conversation.seq));
+        feed.publish_stored(vec![EventBody::ResponseCreated { response: this.record.clone() }], conversation.seq);
         host.announce_conversation(&conversation);
-        Ok(Self { host: host.clone(), feed: feed.clone(), owner, record, stop, request_id })
+        Ok(this)
     }
 
-    /// Stores a message, then publishes the events that it gives. The last of them carries the sequence number.
+    /// Stores a message, then publishes the events that it gives.
     pub async fn save(&self, message: &Message, details: CallDetails<'_>, events: Vec<EventBody>) -> Result<()> {
         let _order = self.feed.order.lock().await;
-        let seq = self.host.store.save_message(message, details).await?;
-        let last = events.len() - 1;
-        for (index, event) in events.into_iter().enumerate() {
-            self.feed.publish(event, (index == last).then_some(seq));
+        let saved = self.host.store.save_message(message, details).await;
+        if matches!(saved, Err(Closed | Deleted)) {
+            self.stop.cancel();
         }
+        self.feed.publish_stored(events, saved?);
         Ok(())
     }
 
@@ -74,9 +78,9 @@ impl Recorder {
     /// Starts a message of text, which is stored when it is finished.
     pub fn begin_text(&self, r#type: MessageType) -> Message {
         let mut message = self.record.new_message(r#type, Status::Processing);
-        self.feed.publish(EventBody::MessageAdded { message: message.clone() }, None);
+        self.feed.publish(EventBody::MessageAdded { message: message.clone() });
         let content = Content::Text { text: String::new() };
-        self.feed.publish(content_added(&message, content.clone()), None);
+        self.feed.publish(content_added(&message, content.clone()));
         message.contents.push(content);
         message
     }
@@ -86,8 +90,7 @@ impl Recorder {
             *text += &more;
         }
         let (record_id, message_id) = (message.record_id.clone(), message.message_id.clone());
-        self.feed
-            .publish(EventBody::TextDelta(TextChange { record_id, message_id, content_index: 0, text: more }), None);
+        self.feed.publish(EventBody::TextDelta(TextChange { record_id, message_id, content_index: 0, text: more }));
     }
 
     pub async fn notice(&self, text: String) -> Result<()> {
@@ -106,10 +109,10 @@ impl Recorder {
             Some(Halt::Failed(error)) => (Status::Failed, Some(error)),
         };
         if let Some(error) = record.error_info.clone() {
-            self.feed.publish(EventBody::Error { error: ChatError::new(error, &self.request_id) }, None);
+            self.feed.publish(EventBody::Error { error: ChatError::new(error, &self.request_id) });
         }
         // While storage is down the end cannot be acknowledged, and the record must not stay open once it is back.
-        while let Err(error) = self.store_end(&mut record).await {
+        while let Err(error) = self.store_end(record.clone()).await {
             tracing::error!("a reply could not be closed: {error}");
             if self.host.closing.run_until_cancelled(tokio::time::sleep(Duration::from_secs(2))).await.is_none() {
                 break;
@@ -117,16 +120,41 @@ impl Recorder {
         }
     }
 
-    async fn store_end(&self, record: &mut Record) -> casement_store::Result<()> {
-        let _order = self.feed.order.lock().await;
-        let seq = match self.host.store.close_record(record, CANCELLED).await {
-            Err(casement_store::Error::Deleted) => None,
-            stored => Some(stored?),
+    async fn store_end(&self, record: Record) -> casement_store::Result<()> {
+        let (store, _order) = (&self.host.store, self.feed.order.lock().await);
+        let (record, seq) = match store.close_record(&record, CANCELLED).await {
+            // By another node, or by an attempt whose answer was lost. What is stored stands.
+            Err(Closed | Deleted) => match store.record(&record.record_id).await? {
+                Some(stored) => (stored.record, Some(stored.last_seq)),
+                None => (record, None),
+            },
+            closed => (record, Some(closed?)),
         };
-        let messages = self.host.store.record_messages(&record.record_id).await?;
-        record.messages = messages.into_iter().map(|stored| stored.message).collect();
-        self.host.running.0.lock().remove(&record.record_id);
-        self.feed.publish(EventBody::ResponseCompleted { response: record.clone() }, seq);
+        self.host.publish_end(&self.feed, record, seq).await
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        self.host.running.remove(&self.record.record_id);
+    }
+}
+
+impl Host {
+    /// Called under [`Feed::order`]. A record whose conversation has been deleted has no number.
+    pub(super) async fn publish_end(
+        &self,
+        feed: &Feed,
+        record: Record,
+        seq: Option<i64>,
+    ) -> casement_store::Result<()> {
+        let messages = self.store.record_messages(&record.record_id).await?;
+        let response = Record { messages: messages.into_iter().map(|stored| stored.message).collect(), ..record };
+        self.running.remove(&response.record_id);
+        match seq {
+            Some(seq) => feed.publish_stored(vec![EventBody::ResponseCompleted { response }], seq),
+            None => feed.publish(EventBody::ResponseCompleted { response }),
+        }
         Ok(())
     }
 }

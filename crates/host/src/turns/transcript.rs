@@ -18,7 +18,7 @@ pub(super) const SYSTEM_PROMPT: &str = "You are a helpful assistant. Some tools 
 
 /// The turns since the last reset, ending with the one that the recorder is writing.
 pub(super) async fn load(recorder: &Recorder) -> Result<Vec<Vec<Entry>>> {
-    let (store, id) = (&recorder.host.store, &recorder.feed.id);
+    let (store, id) = (&recorder.host.store, &recorder.record.conversation_id);
     let reset_seq = store.conversation(id).await?.map_or(0, |conversation| conversation.reset_seq);
     let mut records = store.records(id, Span::Before(i64::MAX), MOST_RECORDS).await?;
     let question = recorder.record.related_record_id.as_ref();
@@ -87,7 +87,7 @@ pub(super) fn result_text(message: &Message) -> String {
 
 /// What the conversation's Views have published, if anything. It is never stored in a turn, so only the latest is sent.
 pub(super) async fn view_contexts(recorder: &Recorder) -> Result<Option<Entry>> {
-    let contexts = recorder.host.store.view_contexts(&recorder.feed.id, MOST_CONTEXTS).await?;
+    let contexts = recorder.host.store.view_contexts(&recorder.record.conversation_id, MOST_CONTEXTS).await?;
     let mut budget = 2 * recorder.host.limits().model_text_bytes;
     // Contexts cannot be trimmed away like old turns, so together they get a fixed share, the newest first.
     let fitting = contexts

@@ -15,7 +15,7 @@ use futures::{
 use moka::sync::Cache;
 use parking_lot::Mutex;
 
-pub(crate) use self::offers::Offer;
+pub(crate) use self::offers::{Offer, OfferedCall};
 pub use self::prepare::PreparedView;
 use crate::{Caller, Host, Result, Template, audit, config::check_size, results::context_text};
 
@@ -145,9 +145,9 @@ impl Host {
     pub async fn describe_view(self: &Arc<Self>, caller: &Caller, request: ThreadRef) -> Result<ViewDescription> {
         let view = self.view(caller, &request.thread_id).await?;
         let template = self.template_of(&view).await;
-        let feed = self.hub.feed(&view.conversation_id);
+        let feed = self.hub.feed(&view.owner, &view.conversation_id);
         let _order = feed.order.lock().await;
-        let seq = self.conversation(caller, &feed.id).await?.seq;
+        let seq = self.conversation(caller, &view.conversation_id).await?.seq;
         let message = match feed.draft(&view.message_id) {
             Some(draft) => draft,
             None => self.store.message(&view.message_id).await?.ok_or_else(no_view)?.message,

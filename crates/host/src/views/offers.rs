@@ -4,8 +4,9 @@ use std::{collections::HashMap, sync::Arc};
 
 use casement_plugins::Tool;
 use casement_protocol::*;
-use casement_store::ViewRow;
+use casement_store::{NodeId, ViewRow};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::oneshot;
 
@@ -13,6 +14,7 @@ use super::check_json;
 use crate::{
     Caller, Host, Link, Result,
     catalog::Listed,
+    cluster::Query,
     config::{check_size, seconds},
     door::Rights,
 };
@@ -24,7 +26,33 @@ const MOST_TOOLS_PER_CONVERSATION: usize = 64;
 pub(crate) struct Offer {
     pub view: Arc<ViewRow>,
     pub listed: Listed,
-    link: Arc<Link>,
+    place: Place,
+    made_at: i64,
+}
+
+#[derive(Clone)]
+enum Place {
+    Socket(Arc<Link>),
+    /// The node that has the socket.
+    Node(NodeId),
+}
+
+/// An offer as one node describes it to another.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct DescribedOffer {
+    node: NodeId,
+    thread_id: ThreadId,
+    definition: Value,
+    made_at: i64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct OfferedCall {
+    call_id: CallId,
+    conversation_id: ConversationId,
+    thread_id: ThreadId,
+    tool_name: String,
+    arguments: String,
 }
 
 #[derive(Default)]
@@ -39,7 +67,20 @@ struct OpenCall {
     result: oneshot::Sender<String>,
 }
 
+impl PartialEq for Place {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Socket(one), Self::Socket(other)) => Arc::ptr_eq(one, other),
+            (Self::Node(one), Self::Node(other)) => one == other,
+            _ => false,
+        }
+    }
+}
+
 impl Offer {
+    fn is_on(&self, link: &Arc<Link>) -> bool {
+        matches!(&self.place, Place::Socket(own) if Arc::ptr_eq(own, link))
+    }
     /// Names the View in its tools' names, so that two Views of one app stay apart.
     pub fn namespace(&self) -> String {
         let thread_id = self.view.thread_id.as_str();
@@ -47,23 +88,30 @@ impl Offer {
     }
 }
 
-impl Offers {
-    /// The newest offers. Where two tabs show one View, the one that offered last is called.
-    pub fn in_conversation(&self, id: &ConversationId) -> Vec<Offer> {
-        let mut newest: Vec<Offer> = vec![];
-        for offer in self.by_conversation.lock().get(id).into_iter().flatten().rev() {
-            let superseded =
-                newest.iter().any(|n| n.view.thread_id == offer.view.thread_id && !Arc::ptr_eq(&n.link, &offer.link));
-            if !superseded && newest.len() < MOST_TOOLS_PER_CONVERSATION {
-                newest.push(offer.clone());
-            }
+/// The newest offers, oldest first. Where two tabs show one View, the one that offered last is called.
+fn newest(offers: &[Offer]) -> Vec<Offer> {
+    let mut newest: Vec<Offer> = vec![];
+    for offer in offers.iter().rev() {
+        let superseded = newest.iter().any(|n| n.view.thread_id == offer.view.thread_id && n.place != offer.place);
+        if !superseded && newest.len() < MOST_TOOLS_PER_CONVERSATION {
+            newest.push(offer.clone());
         }
-        newest.reverse();
-        newest
+    }
+    newest.reverse();
+    newest
+}
+
+fn gone() -> Error {
+    ErrorCode::FailedOperation.because("The View that offered this tool is no longer open.")
+}
+
+impl Offers {
+    fn in_conversation(&self, id: &ConversationId) -> Vec<Offer> {
+        self.by_conversation.lock().get(id).map_or_else(Vec::new, |offers| newest(offers))
     }
 
     pub fn withdraw_all(&self, link: &Arc<Link>) {
-        self.withdraw(|offer| Arc::ptr_eq(&offer.link, link));
+        self.withdraw(|offer| offer.is_on(link));
     }
 
     pub(super) fn withdraw_conversation(&self, id: &ConversationId) {
@@ -88,7 +136,7 @@ impl Host {
             |why: String| ErrorCode::InvalidParameter.because(format!("`Tools` is not a list of tools: {why}"));
         let definitions: Vec<Value> =
             serde_json::from_str(&request.tools).map_err(|error| invalid(error.to_string()))?;
-        let same_view = |offer: &Offer| offer.view.thread_id == request.thread_id && Arc::ptr_eq(&offer.link, link);
+        let same_view = |offer: &Offer| offer.view.thread_id == request.thread_id && offer.is_on(link);
         if definitions.is_empty() {
             offers.withdraw(same_view);
             return Ok(Empty {});
@@ -99,15 +147,8 @@ impl Host {
             );
         }
         let view = self.acting_view(caller, &request.thread_id).await?;
-        let mut new = vec![];
-        for definition in definitions {
-            let mut tool = Tool::from_definition(definition).map_err(invalid)?;
-            // It opens no View of its own, and must not skip approval by claiming to.
-            tool.ui.resource_uri = None;
-            let rights = Rights::new(&tool, &self.config.plugins.of(&view.plugin_id), None);
-            let listed = Listed { plugin_id: view.plugin_id.clone(), tool: Arc::new(tool), rights };
-            new.push(Offer { view: view.clone(), listed, link: link.clone() });
-        }
+        let offer = |definition| self.make_offer(view.clone(), definition, Place::Socket(link.clone()), now_ms());
+        let new: Vec<_> = definitions.into_iter().map(offer).collect::<std::result::Result<_, _>>().map_err(invalid)?;
         let mut all = offers.by_conversation.lock();
         // Checked under the lock, since a socket that has closed will not be cleaned up after again.
         if !link.closed.is_cancelled() {
@@ -118,23 +159,72 @@ impl Host {
         Ok(Empty {})
     }
 
-    pub(crate) async fn call_view_tool(&self, offer: &Offer, call_id: CallId, arguments: &Value) -> Result<Arc<str>> {
-        let offers = &self.views.offers;
-        let gone = || ErrorCode::FailedOperation.because("The View that offered this tool is no longer open.");
-        let (sender, result) = oneshot::channel();
+    fn make_offer(
+        &self,
+        view: Arc<ViewRow>,
+        definition: Value,
+        place: Place,
+        made_at: i64,
+    ) -> std::result::Result<Offer, String> {
+        let mut tool = Tool::from_definition(definition)?;
+        // It opens no View of its own, and must not skip approval by claiming to.
+        tool.ui.resource_uri = None;
+        let rights = Rights::new(&tool, &self.config.plugins.of(&view.plugin_id), None);
+        let listed = Listed { plugin_id: view.plugin_id.clone(), tool: Arc::new(tool), rights };
+        Ok(Offer { view, listed, place, made_at })
+    }
+
+    /// What the conversation's Views offer, on any node.
+    pub(crate) async fn offers_in(&self, id: &ConversationId) -> Vec<Offer> {
+        let mut offers = self.views.offers.in_conversation(id);
+        for DescribedOffer { node, thread_id, definition, made_at } in
+            self.cluster.gather(|| Query::Offers(id.clone())).await
         {
+            if let Ok(view) = self.any_view(&thread_id).await {
+                offers.extend(self.make_offer(view, definition, Place::Node(node), made_at));
+            }
+        }
+        offers.sort_by_key(|offer| offer.made_at);
+        newest(&offers)
+    }
+
+    pub(crate) fn describe_offers(&self, id: &ConversationId) -> Vec<DescribedOffer> {
+        let describe = |Offer { view, listed, made_at, .. }| {
+            let (node, thread_id) = (self.cluster.id.clone(), view.thread_id.clone());
+            DescribedOffer { node, thread_id, definition: listed.tool.definition.clone(), made_at }
+        };
+        self.views.offers.in_conversation(id).into_iter().map(describe).collect()
+    }
+
+    pub(crate) async fn call_view_tool(&self, offer: &Offer, call_id: CallId, arguments: &Value) -> Result<Arc<str>> {
+        let call = OfferedCall {
+            call_id,
+            conversation_id: offer.view.conversation_id.clone(),
+            thread_id: offer.view.thread_id.clone(),
+            tool_name: offer.listed.tool.name.clone(),
+            arguments: arguments.to_string(),
+        };
+        match &offer.place {
+            Place::Node(node) => self.cluster.ask(node, Query::CallView(call)).await.ok_or_else(gone)?,
+            Place::Socket(_) => self.call_view_here(call).await,
+        }
+    }
+
+    pub(crate) async fn call_view_here(&self, call: OfferedCall) -> Result<Arc<str>> {
+        let OfferedCall { call_id, conversation_id, thread_id, tool_name, arguments } = call;
+        let (offers, (sender, result)) = (&self.views.offers, oneshot::channel());
+        {
+            // Held until the call is registered, so that a withdrawal either comes first or fails the call.
+            let all = offers.by_conversation.lock();
+            let is_called = |offer: &&Offer| offer.view.thread_id == thread_id && offer.listed.tool.name == tool_name;
+            let offer = all.get(&conversation_id).into_iter().flatten().rfind(is_called);
+            let Some(offer @ Offer { place: Place::Socket(link), .. }) = offer else { return Err(gone()) };
             let mut calls = offers.calls.lock();
             calls.retain(|_, call| !call.result.is_closed());
             calls.insert(call_id.clone(), OpenCall { offer: offer.clone(), result: sender });
+            let body = EventBody::ViewCall { call_id, thread_id, tool_name, arguments };
+            link.send(Arc::new(Event { body, conversation_id: Some(conversation_id), seq: None }));
         }
-        let ViewRow { thread_id, conversation_id, .. } = &*offer.view;
-        let same = |other: &Offer| other.view.thread_id == *thread_id && Arc::ptr_eq(&other.link, &offer.link);
-        if !offers.by_conversation.lock().get(conversation_id).is_some_and(|list| list.iter().any(same)) {
-            return Err(gone());
-        }
-        let (thread_id, tool_name) = (thread_id.clone(), offer.listed.tool.name.clone());
-        let body = EventBody::ViewCall { call_id, thread_id, tool_name, arguments: arguments.to_string() };
-        offer.link.send(Arc::new(Event { body, conversation_id: Some(conversation_id.clone()), seq: None }));
         match tokio::time::timeout(seconds(self.limits().tool_call_seconds), result).await {
             Ok(result) => result.map(Arc::from).map_err(|_| gone()),
             Err(_) => {
@@ -148,7 +238,7 @@ impl Host {
         check_size("The result", request.result.len(), "result_bytes", self.limits().result_bytes)?;
         check_json("Result", &request.result, true)?;
         let mut calls = self.views.offers.calls.lock();
-        let ours = calls.get(&request.call_id).is_some_and(|call| Arc::ptr_eq(&call.offer.link, link));
+        let ours = calls.get(&request.call_id).is_some_and(|call| call.offer.is_on(link));
         let call = ours.then(|| calls.remove(&request.call_id)).flatten();
         let call = call.ok_or_else(|| ErrorCode::ResourceNotFound.because("No call with that `CallId` is waiting."))?;
         let _ = call.result.send(request.result);

@@ -41,7 +41,7 @@ impl Flow {
         let state = server.states.load(&key).await.ok().flatten().expect("rmcp stores the state");
         let key = key.into_owned();
 
-        let _turn = self.secrets.lock(user, SecretKind::Authorizations).await;
+        let _turn = self.secrets.lock(user, SecretKind::Authorizations).await?;
         let mut begun = self.begun(user).await?;
         begun.push(Begun { terms: Terms { client, scopes, challenge }, state });
         begun.drain(..begun.len().saturating_sub(BEGUN_KEPT));
@@ -77,7 +77,7 @@ impl Flow {
         exchanged.await.map_err(|error| self.explain(&error, sent))?;
 
         let grant = server.grant(terms, Vec::new()).await?;
-        let _turn = self.secrets.lock(user, SecretKind::Tokens).await;
+        let _turn = self.secrets.lock(user, SecretKind::Tokens).await?;
         self.secrets.put(user, SecretKind::Tokens, &grant).await?;
         self.required.cancel();
         Ok(())
@@ -103,7 +103,7 @@ impl Flow {
     }
 
     async fn take_begun(&self, user: &str, state: &str) -> Result<Option<Begun>, Fault> {
-        let _turn = self.secrets.lock(user, SecretKind::Authorizations).await;
+        let _turn = self.secrets.lock(user, SecretKind::Authorizations).await?;
         let mut begun = self.begun(user).await?;
         let Some(position) = begun.iter().position(|begun| begun.state.csrf_token == state) else { return Ok(None) };
         let taken = begun.remove(position);

@@ -114,7 +114,7 @@ impl Flow {
     /// The configured client, else the metadata document, else a registration, which all users share. `doubted` is one
     /// that the server may have forgotten.
     pub(super) async fn client(&self, server: &mut Server, doubted: Option<&Client>) -> Result<Client, Fault> {
-        let _turn = self.secrets.lock(PLUGIN, SecretKind::Client).await;
+        let _turn = self.secrets.lock(PLUGIN, SecretKind::Client).await?;
         let known = self.secrets.get::<Client>(PLUGIN, SecretKind::Client).await?;
         let document = self.services.client_metadata_url.as_ref().map(Url::to_string);
         let document = document.filter(|_| *server.field("client_id_metadata_document_supported") == true);

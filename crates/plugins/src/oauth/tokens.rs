@@ -36,7 +36,7 @@ impl Flow {
     /// A token other than `stale`. `None` means that the user has to connect.
     pub async fn renew(&self, user: &str, stale: Option<&Token>) -> Result<Option<Token>, Fault> {
         let owner = self.owner(user);
-        let _turn = self.secrets.lock(owner, SecretKind::Tokens).await;
+        let _turn = self.secrets.lock(owner, SecretKind::Tokens).await?;
         let grant = self.grant(user).await?;
         let stored = grant.as_ref().and_then(|grant| self.token_of(grant));
         // Another of the user's slots may have been first.
@@ -104,7 +104,7 @@ impl Flow {
 
     /// Notes scopes for the next authorization. False if the last one already asked for them all.
     pub async fn want(&self, user: &str, mut scopes: Vec<String>) -> Result<bool, Fault> {
-        let _turn = self.secrets.lock(self.owner(user), SecretKind::Tokens).await;
+        let _turn = self.secrets.lock(self.owner(user), SecretKind::Tokens).await?;
         let Some(mut grant) = self.grant(user).await? else { return Ok(true) };
         scopes.retain(|scope| !grant.terms.scopes.contains(scope));
         if scopes.is_empty() {
@@ -122,7 +122,7 @@ impl Flow {
     /// Deletes the user's tokens, runs `deleted`, and then asks the authorization server to revoke them.
     pub async fn disconnect(&self, user: &str, deleted: impl FnOnce()) -> Result<(), Fault> {
         self.secrets.delete(user, SecretKind::Authorizations).await?;
-        let turn = self.secrets.lock(user, SecretKind::Tokens).await;
+        let turn = self.secrets.lock(user, SecretKind::Tokens).await?;
         let grant = self.grant(user).await?;
         self.secrets.delete(user, SecretKind::Tokens).await?;
         drop(turn);

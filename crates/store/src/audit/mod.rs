@@ -58,8 +58,8 @@ pub(crate) async fn create_head(store: &Store) -> Result<()> {
         let empty = Head { first_seq: 1, last_seq: 0, last_at: 0, tampered: false };
         let seal = if store.audit_mark.exists() { String::new() } else { Sealer::new(&store.key).head(&empty) };
         let insert = sql!(
-            "INSERT INTO audit_head SELECT 1, COALESCE((SELECT MAX(seq) FROM audit), 0), 0, 0, $1
-             WHERE NOT EXISTS (SELECT 1 FROM audit_head)",
+            "INSERT INTO audit_head VALUES (1, COALESCE((SELECT MAX(seq) FROM audit), 0), 0, 0, $1, 1)
+             ON CONFLICT DO NOTHING",
             seal
         );
         store.execute(insert).await?;

@@ -74,7 +74,7 @@ async fn the_first_record_gives_the_title(db: Database) {
     let id = db.new_conversation("ada").await;
     for title in [AWKWARD, "Second"] {
         let record = Record::new(id.clone(), Role::User, Status::Success);
-        assert_eq!(db.add_records(&id, &[&record], "", title).await.unwrap().title, AWKWARD);
+        assert_eq!(db.add_records(&id, &user("ada"), &[&record], "", title).await.unwrap().title, AWKWARD);
     }
     assert_eq!((titles(&db, "É", 0, 10).await.1, titles(&db, "second", 0, 10).await.1), (1, 0));
 }
@@ -129,13 +129,13 @@ async fn deleting_removes_all_of_one_conversation_and_refuses_later_writes(db: D
         records.push(record);
     }
     let (record, id) = (&records[0], &records[0].conversation_id);
-    db.delete_conversation(id).await.unwrap();
-    assert!(matches!(db.add_records(id, &[record], "", "").await, Err(Error::Deleted)));
+    db.delete_conversation(id, &user("ada")).await.unwrap();
+    assert!(matches!(db.add_records(id, &user("ada"), &[record], "", "").await, Err(Error::Deleted)));
 
     // A turn that is still ending must not write into a new conversation that has taken the id.
     db.create_conversation(id, &user("bob")).await.unwrap();
-    assert!(matches!(db.save_message(&call_message(record).0, Default::default()).await, Err(Error::Deleted)));
-    assert!(matches!(db.close_record(record, "").await, Err(Error::Deleted)));
+    assert!(matches!(db.save_message(&call_message(record).0, Default::default()).await, Err(Error::Closed)));
+    assert!(matches!(db.close_record(record, "").await, Err(Error::Closed)));
     db.save_reply(&record.record_id, 1, "{}").await.unwrap();
     assert_eq!(db.conversation(id).await.unwrap().unwrap().seq, 0);
     for table in ["records", "messages", "results", "replies", "views"] {

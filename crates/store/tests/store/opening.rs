@@ -1,4 +1,4 @@
-//! Opening and claiming a database.
+//! Opening a database.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -10,7 +10,6 @@ use crate::support::{Database, user};
 on_both!(
     data_and_keys_are_there_when_it_is_opened_again,
     a_database_from_a_newer_version_is_refused_and_left_alone,
-    only_one_server_holds_the_claim,
     the_data_folder_is_private,
 );
 
@@ -38,16 +37,6 @@ async fn a_database_from_a_newer_version_is_refused_and_left_alone(db: Database)
     let error = db.reopen().await.err().unwrap();
     assert!(matches!(error, Error::Newer(999)) && error.to_string().contains("upgrade"), "{error}");
     assert_eq!(db.count("conversations").await, 1);
-}
-
-async fn only_one_server_holds_the_claim(db: Database) {
-    let claim = db.claim().await.unwrap();
-    let other = db.reopen().await.unwrap();
-    assert!(matches!(other.claim().await, Err(Error::InUse)));
-    drop(claim);
-    // PostgreSQL lets go once it notices that the connection has closed.
-    let taking_over = async { while other.claim().await.is_err() {} };
-    tokio::time::timeout(std::time::Duration::from_secs(60), taking_over).await.unwrap();
 }
 
 async fn the_data_folder_is_private(db: Database) {

@@ -4,7 +4,7 @@ use casement_protocol::*;
 use casement_store::{CallDetails, Span};
 use futures::future::join_all;
 
-use crate::support::{AWKWARD, Database, call_message, text_message, wire};
+use crate::support::{AWKWARD, Database, call_message, text_message, user, wire};
 
 on_both!(
     a_turn_reads_back_as_it_was_written,
@@ -20,7 +20,7 @@ async fn a_turn_reads_back_as_it_was_written(db: Database) {
     question.messages.push(text_message(&question, MessageType::Question, AWKWARD));
     let mut answer = Record::new(id.clone(), Role::Assistant, Status::Processing);
     answer.related_record_id = Some(question.record_id.clone());
-    assert_eq!(db.add_records(&id, &[&question, &answer], AWKWARD, "Title").await.unwrap().seq, 2);
+    assert_eq!(db.add_records(&id, &user("ada"), &[&question, &answer], AWKWARD, "Title").await.unwrap().seq, 2);
 
     let (mut call, _) = call_message(&answer);
     let details = CallDetails { model_call_id: Some("c1"), ..Default::default() };
@@ -110,7 +110,7 @@ async fn a_failed_write_leaves_nothing_behind(db: Database) {
     let id = db.new_conversation("ada").await;
     let record = db.new_record(&id).await;
     let fresh = Record::new(id.clone(), Role::User, Status::Success);
-    assert!(db.add_records(&id, &[&fresh, &record], "", "").await.is_err());
+    assert!(db.add_records(&id, &user("ada"), &[&fresh, &record], "", "").await.is_err());
     assert!(db.record(&fresh.record_id).await.unwrap().is_none());
     assert_eq!(db.close_record(&record, "").await.unwrap(), 2);
 }

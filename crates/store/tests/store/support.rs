@@ -59,7 +59,7 @@ impl Database {
     /// Adds an assistant's record that is still being written.
     pub async fn new_record(&self, conversation: &ConversationId) -> Record {
         let record = Record::new(conversation.clone(), Role::Assistant, Status::Processing);
-        self.add_records(conversation, &[&record], "", "Title").await.unwrap();
+        self.add_records(conversation, &user("ada"), &[&record], "", "Title").await.unwrap();
         record
     }
 }

@@ -136,13 +136,21 @@ impl Drop for Folder {
 }
 
 impl Server {
-    pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_raw(self.child.id().unwrap() as i32).unwrap(), signal).unwrap();
+    pub fn pid(&self) -> Pid {
+        Pid::from_raw(self.child.id().unwrap() as i32).unwrap()
     }
 
-    /// Asks it to stop, as a service manager does.
+    pub fn signal(&self, signal: Signal) {
+        kill_process(self.pid(), signal).unwrap();
+    }
+
+    /// Stops it at once, as Ctrl-C does.
     pub async fn stop(&mut self) {
-        self.signal(Signal::TERM);
+        self.signal(Signal::INT);
+        self.exited().await;
+    }
+
+    pub async fn exited(&mut self) {
         assert!(in_time(self.child.wait()).await.unwrap().success());
     }
 

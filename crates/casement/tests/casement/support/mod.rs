@@ -2,8 +2,11 @@
 
 mod app;
 mod client;
+mod database_link;
 mod events;
 mod folder;
+mod ledger;
+mod nodes;
 #[path = "../../../../store/tests/store/postgres.rs"]
 pub mod postgres;
 
@@ -12,7 +15,7 @@ use std::time::Duration;
 pub use casement_testkit::model::Script;
 pub use serde_json::{Value, json};
 
-pub use self::{app::*, client::*, events::*, folder::*};
+pub use self::{app::*, client::*, database_link::*, events::*, folder::*, ledger::Load};
 
 /// Only a test that has hung waits this long.
 const PATIENCE: Duration = Duration::from_secs(120);
