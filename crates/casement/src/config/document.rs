@@ -35,7 +35,7 @@ impl Document {
         let mut document = Self { path, line_ends, ..Self::default() };
         let mut table = DeTable::parse(text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);
-            let line = text.lines().nth(document.line(offset) - 1).unwrap_or_default().trim();
+            let line = text.lines().nth(document.line(offset) - 1).unwrap_or_default().trim_ascii();
             let is_key =
                 |key: &&str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-.[]".contains(c));
             let key = line
@@ -44,7 +44,8 @@ impl Document {
                 .map(str::trim)
                 .filter(is_key)
                 .filter(|_| line.contains('=') || line.starts_with('['));
-            document.error_at(Some(offset), key.unwrap_or("this line is not valid TOML"), error.message())
+            let message = likely_cause(line).unwrap_or(error.message());
+            document.error_at(Some(offset), key.unwrap_or("this line is not valid TOML"), message)
         })?;
         document.written = text.parse().unwrap_or_default();
         for (key, value) in table.get_mut().iter_mut() {
@@ -129,6 +130,28 @@ impl Document {
     }
 }
 
+/// What a web page, a word processor or an input method leaves in a line. The parser's own words would not lead to it.
+fn likely_cause(line: &str) -> Option<&'static str> {
+    let (mut quote, mut characters) = (None, line.chars());
+    while let Some(c) = characters.next() {
+        match (quote, c) {
+            (Some('"'), '\\') if !characters.next().is_none_or(|next| "btnfr\"\\".contains(next)) => {
+                return Some("in double quotes `\\` starts an escape; put a Windows path in single quotes");
+            }
+            (Some(open), _) => quote = quote.filter(|_| c != open),
+            (None, '"' | '\'') => quote = Some(c),
+            (None, '#') => break,
+            (None, '‘'..='”') => return Some("it has curly quotes; type straight ones"),
+            (None, '！'..='～') => return Some("it has a full-width character; type the ASCII one"),
+            (None, _) if c.is_whitespace() && !c.is_ascii() => {
+                return Some("it has a no-break or wide space; type an ordinary one");
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
 /// Replaces `${NAME}` and `${NAME:-default}`. `$${` is a literal `${`.
 fn expand(text: &str, env: &dyn Fn(&str) -> Option<String>) -> Result<String, String> {
     let (mut out, mut rest) = (String::new(), text);
@@ -175,6 +198,11 @@ mod tests {
             ("[model]\napi_key = hunter2", "c.toml:2: api_key: "),
             ("[plugins.'a.b']\n\napproval = 'maybe'", "c.toml:3: plugins.a.b.approval: unknown variant `maybe`"),
             ("\n[[credentials]]\nsecret_id = 'a'", "c.toml:2: credentials[0]: missing field `secret_key`"),
+            ("listen =\u{a0}'1'", "c.toml:1: listen: it has a no-break"),
+            ("[model]\napi_key = “hunter2”", "c.toml:2: api_key: it has curly quotes"),
+            ("allowed_hosts = ['a'，'b']", "c.toml:1: allowed_hosts: it has a full-width"),
+            (r#"data_dir = "C:\Users\hunter2""#, "c.toml:1: data_dir: in double quotes"),
+            ("listen = '“' x # ”", "c.toml:1: listen: unexpected"),
             ("[limits]\ntool_rounds = -1", "c.toml:2: limits.tool_rounds: expected a whole number"),
         ] {
             let error =
