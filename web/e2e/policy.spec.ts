@@ -82,9 +82,17 @@ test("an approver's own call is not in their queue, and a call that moves up can
     host.api("RunTool", request, token).catch(() => {});
     await expect.poll(() => jsonLines(host.cli("audit", "--json", "--kind", "approval"))).toHaveLength(index + 1);
   }
+  const lists = [];
+  page.on(
+    "response",
+    async (reply) => reply.url().endsWith("DescribeApprovalList") && lists.push(await reply.text().catch(String)),
+  );
   await page.clock.install();
   await host.open(page, "/console?page=approvals", "admin");
   await expect(page.getByRole("article")).toHaveText([/"user": "ada"/, /"user": "eve"/]);
+  await page.clock.fastForward(2000);
+  await expect.poll(() => lists.length).toBeGreaterThan(3);
+  expect(lists.filter((list) => list.includes('\\"eve\\"'))).toHaveLength(1);
   await expect(button(page, "Approve").first()).toBeEnabled();
   await page.clock.pauseAt(Date.now() + 120_000);
   await button(page, "Approve").first().dblclick();

@@ -179,7 +179,7 @@ impl Rig {
 
     /// Decides the approval that this call's View is waiting for, if there is one for this tool.
     pub async fn decide_pending(&self, call: &OpenCall, tool_name: &str, decision: Decision) -> Result<bool> {
-        let pending = self.host.list_approvals(&call.caller, DescribeApprovalListRequest { conversation_id: None });
+        let pending = self.host.list_approvals(&call.caller, DescribeApprovalListRequest::default());
         match pending.await?.approval_list.iter().find(|approval| approval.tool_name == tool_name) {
             Some(approval) => self.decide(&call.caller, approval, decision).await.map(|()| true),
             None => Ok(false),

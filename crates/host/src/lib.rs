@@ -23,7 +23,7 @@ use std::{collections::HashSet, future::Future, sync::Arc};
 use casement_model::Model;
 use casement_plugins::{Plugin, Plugins};
 use casement_protocol::{DescribeSessionReply, Error, ErrorCode, User};
-use casement_store::{AuditLog, Store};
+use casement_store::{AuditLog, Store, sha256};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::caller::Member;
@@ -137,6 +137,7 @@ impl Host {
         Ok(DescribeSessionReply {
             version: env!("CARGO_PKG_VERSION").into(),
             user_id: caller.user()?.id().into(),
+            tenant: caller.user()?.tenant().map(Into::into),
             admin: caller.admin,
             approver: caller.approver,
             model: self.model.as_ref().map(Model::label),
@@ -181,8 +182,4 @@ fn plugin_failure(error: casement_plugins::Error) -> Error {
         TooLarge { .. } => ErrorCode::FailedOperation.because(format!("{error} The limit is `limits.result_bytes`.")),
         _ => ErrorCode::FailedOperation.because(error.to_string()),
     }
-}
-
-fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(ring::digest::digest(&ring::digest::SHA256, bytes.as_ref()))
 }

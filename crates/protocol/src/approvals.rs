@@ -43,8 +43,13 @@ wire! {
         pub expire_time: i64,
     }
 
+    #[derive(Default)]
     pub struct DescribeApprovalListRequest {
         pub conversation_id: Option<ConversationId>,
+        /// Lists only this one.
+        pub approval_id: Option<ApprovalId>,
+        /// Leaves each `Arguments` empty, for a client that polls.
+        pub omit_arguments: Option<bool>,
     }
 
     pub struct DescribeApprovalListReply {

@@ -2,6 +2,9 @@ wire! {
     pub struct DescribeSessionReply {
         pub version: String,
         pub user_id: String,
+        /// Absent in the default tenant.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub tenant: Option<String>,
         pub admin: bool,
         pub approver: bool,
         /// `provider/name`. Absent if no model is configured, in which case only the launcher works.

@@ -83,6 +83,7 @@ pub(crate) fn random_secret() -> String {
     hex::encode(random::<32>())
 }
 
-pub(crate) fn sha256(text: &str) -> String {
-    hex::encode(digest::digest(&digest::SHA256, text.as_bytes()))
+/// In hex.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(digest::digest(&digest::SHA256, bytes.as_ref()))
 }

@@ -21,6 +21,7 @@ use std::path::PathBuf;
 pub use audit::{AuditEntry, AuditLog, AuditReceipt, Order, Verdict};
 pub use bus::{Bus, BusReceiver, BusSender};
 pub use conversations::ConversationRow;
+pub use credentials::sha256;
 pub use database::{Claim, Location, NodeId, Store};
 pub use grants::GrantRow;
 pub use history::{OpenRecord, Span, StoredMessage, StoredRecord};

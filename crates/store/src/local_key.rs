@@ -45,7 +45,7 @@ impl Store {
                 key
             }
         };
-        let fingerprint = sha256(&format!("{FINGERPRINT} {key}"));
+        let fingerprint = sha256(format!("{FINGERPRINT} {key}"));
         if self.signing_key_or(FINGERPRINT, || fingerprint.clone()).await? != fingerprint {
             return Err(Error::WrongKey { path });
         }

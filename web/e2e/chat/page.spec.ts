@@ -1,3 +1,4 @@
+import { backend } from "../api/helpers.js";
 import { call, composer, expect, say, test, view } from "../harness/index.js";
 import { button, log } from "./helpers.js";
 
@@ -36,8 +37,10 @@ test("a link takes the place of another user's session only if the person agrees
   await page.goto(`${host.url}/#token=${renewed}`);
   await expect.poll(stored).toBe(renewed);
 
+  const namesake = (await backend(host)("CreateUserToken", { UserId: "ada" })).Token;
   for (const [link, words] of [
     [`/#token=${host.token("eve")}`, "signed in as ada, and this link signs in as eve"],
+    [`/console#token=${namesake}`, "signs in as ada (acme)"],
     ["/#token=wrong", "does not work"],
   ]) {
     await page.goto(host.url + link);

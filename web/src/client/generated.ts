@@ -1062,7 +1062,10 @@ export interface components {
             ApprovalList: components["schemas"]["Approval"][];
         };
         DescribeApprovalListRequest: {
+            ApprovalId?: components["schemas"]["ApprovalId"] | null;
             ConversationId?: components["schemas"]["ConversationId"] | null;
+            /** @description Leaves each `Arguments` empty, for a client that polls. */
+            OmitArguments?: boolean | null;
         };
         DescribeAuditListReply: {
             /** @description Newest first. */
@@ -1194,6 +1197,8 @@ export interface components {
             Approver: boolean;
             /** @description `provider/name`. Absent if no model is configured, in which case only the launcher works. */
             Model?: string | null;
+            /** @description Absent in the default tenant. */
+            Tenant?: string | null;
             UserId: string;
             Version: string;
         };

@@ -30,9 +30,14 @@ class ConsoleApp extends CasementElement {
   @query("main") private main?: HTMLElement;
 
   #session = new Remote(this, "DescribeSession", () => (this.#signedIn ? {} : undefined));
-  #approvals = new Remote(this, "DescribeApprovalList", () => this.#ifShown("approvals"), QUEUE_POLL_MS);
+  #approvals = new Remote(
+    this,
+    "DescribeApprovalList",
+    () => this.#ifShown("approvals", { OmitArguments: true }),
+    QUEUE_POLL_MS,
+  );
   // Listing reads every template from its server, so it is done on arrival and not on a timer.
-  #templates = new Remote(this, "DescribeTemplateList", () => this.#ifShown("templates"));
+  #templates = new Remote(this, "DescribeTemplateList", () => this.#ifShown("templates", {}));
 
   get #signedIn(): boolean {
     return !!this.client && this.client.state !== "unauthorized";
@@ -48,8 +53,8 @@ class ConsoleApp extends CasementElement {
     return this.#pages.find((page) => page === routeIn(this.search).page) ?? this.#pages[0];
   }
 
-  #ifShown(page: Page) {
-    return this.#signedIn && this.#pages.includes(page) ? {} : undefined;
+  #ifShown<Request>(page: Page, request: Request) {
+    return this.#signedIn && this.#pages.includes(page) ? request : undefined;
   }
 
   protected override willUpdate(): void {

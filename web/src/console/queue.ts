@@ -27,10 +27,35 @@ class Queue extends Section {
 
   #shown = "";
   #arming?: number;
+  /** The list is polled without arguments, which can be megabytes. Each call is read whole once, and shown from then on. */
+  #whole = new Map<string, Approval | undefined>();
+
+  get #readable(): Approval[] {
+    return this.list.reply?.ApprovalList.flatMap(({ ApprovalId }) => this.#whole.get(ApprovalId) ?? []) ?? [];
+  }
+
+  #readNewCalls(): void {
+    const ids = new Set(this.list.reply?.ApprovalList.map(({ ApprovalId }) => ApprovalId));
+    for (const id of this.#whole.keys()) if (!ids.has(id)) this.#whole.delete(id);
+    for (const id of ids) if (!this.#whole.has(id)) this.#read(id);
+  }
+
+  async #read(ApprovalId: string): Promise<void> {
+    this.#whole.set(ApprovalId, undefined);
+    try {
+      const { ApprovalList } = await this.client.call("DescribeApprovalList", { ApprovalId });
+      this.#whole.set(ApprovalId, ApprovalList[0]);
+      this.requestUpdate();
+    } catch {
+      // The next poll tries again, and shows the error if it lasts.
+      this.#whole.delete(ApprovalId);
+    }
+  }
 
   /** When a call leaves the list another moves under the pointer, and a click meant for the first must not answer it. */
   protected override willUpdate(): void {
-    const ids = this.list.reply?.ApprovalList.map(({ ApprovalId }) => ApprovalId).join() ?? "";
+    this.#readNewCalls();
+    const ids = this.#readable.map(({ ApprovalId }) => ApprovalId).join();
     const onlyAdded = this.#shown && ids.startsWith(this.#shown);
     this.#shown = ids;
     if (onlyAdded || !ids) return;
@@ -93,7 +118,7 @@ class Queue extends Section {
     return html`${heading(t.pages.approvals, t.approvalsLead)}
       <p class="outcome" role="status" tabindex="-1">${this.outcome || nothing}</p>
       ${this.error ? errorNote(this.error) : nothing}
-      ${this.list.show(t, ({ ApprovalList }) => (ApprovalList.length ? cards(ApprovalList) : empty(SHIELD, t.noApprovals, t.noApprovalsHint)))}`;
+      ${this.list.show(t, ({ ApprovalList }) => (ApprovalList.length ? cards(this.#readable) : empty(SHIELD, t.noApprovals, t.noApprovalsHint)))}`;
   }
 
   static override styles = [

@@ -36,7 +36,7 @@ type Session = Reply<"DescribeSession">;
 const sessionOf = (token: string): Promise<Session | CasementError> =>
   new Client("", token).call("DescribeSession", {}).catch((error) => error);
 
-const nameOf = ({ UserId }: Session) => UserId;
+const nameOf = ({ UserId, Tenant }: Session) => (Tenant ? `${UserId} (${Tenant})` : UserId);
 
 /** Shows `content` in the chat's colours, which the page itself does not have. */
 class Themed extends StyledElement {
@@ -80,7 +80,7 @@ async function mayReplaceSession(token: string): Promise<boolean> {
   const [present, other] = await Promise.all([sessionOf(preferences.token), sessionOf(token)]);
   if (present instanceof CasementError) return present.isAuthFailure || ask(t.unusable, present.message, false);
   if (other instanceof CasementError) return ask(t.unusable, other.message, false);
-  const isSameUser = present.UserId === other.UserId;
+  const isSameUser = present.UserId === other.UserId && present.Tenant === other.Tenant;
   return isSameUser || ask(t.title, t.question(nameOf(present), nameOf(other)), true);
 }
 

@@ -183,10 +183,23 @@ impl Approvals {
     }
 
     pub fn list(&self, caller: &Caller, request: &DescribeApprovalListRequest) -> Vec<Approval> {
-        let wanted = request.conversation_id.as_ref().filter(|id| !id.as_str().is_empty());
-        let all = self.0.lock();
-        let decidable = all.values().filter(|waiting| waiting.may_approve(caller)).map(|waiting| &waiting.approval);
-        decidable.filter(|approval| wanted.is_none_or(|id| *id == approval.conversation_id)).cloned().collect()
+        let conversation = request.conversation_id.as_ref().filter(|id| !id.as_str().is_empty());
+        let only = request.approval_id.as_ref().filter(|id| !id.as_str().is_empty());
+        let copy = |approval: &mut Approval| {
+            // Set aside rather than copied and cleared, since they can be megabytes.
+            let omitted = (request.omit_arguments == Some(true)).then(|| std::mem::take(&mut approval.arguments));
+            let copy = approval.clone();
+            if let Some(arguments) = omitted {
+                approval.arguments = arguments;
+            }
+            copy
+        };
+        (self.0.lock().values_mut().filter(|waiting| waiting.may_approve(caller)))
+            .map(|waiting| &mut waiting.approval)
+            .filter(|approval| conversation.is_none_or(|id| *id == approval.conversation_id))
+            .filter(|approval| only.is_none_or(|id| *id == approval.approval_id))
+            .map(copy)
+            .collect()
     }
 
     pub fn resolve(&self, caller: &Caller, request: &ResolveApprovalRequest) -> Result<()> {

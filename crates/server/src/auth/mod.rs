@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use casement_host::{Caller, Result, Subject};
 use casement_protocol::{ErrorCode, User};
-use ring::digest;
+use casement_store::sha256;
 use serde::Deserialize;
 
 pub use self::{
@@ -82,8 +82,4 @@ pub(crate) fn check_named_user(caller: &Caller, body: &[u8]) -> Result<()> {
         return Err(ErrorCode::UnauthorizedOperation.because("`UserId` is not the user of this token."));
     }
     Ok(())
-}
-
-fn sha256(bytes: &[u8]) -> String {
-    hex::encode(digest::digest(&digest::SHA256, bytes))
 }

@@ -1,1 +1,0 @@
-import"./chunk-OS36SG6D.js";

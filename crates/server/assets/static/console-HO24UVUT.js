@@ -1,0 +1,1 @@
+import"./chunk-PCZ3I4IU.js";

@@ -1,1 +1,0 @@
-import"./chunk-GPATBV7R.js";
