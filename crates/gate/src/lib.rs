@@ -31,7 +31,7 @@ use casement_plugins::{Greeting, Transport};
 pub use crate::{
     checks::{Check, Layer},
     plan::{Plan, PlanError},
-    report::{Finding, Outcome, Progress, Report, Status, Terminal},
+    report::{Finding, Outcome, Progress, Report, Status, Terminal, printable},
 };
 use crate::{
     target::{Connections, Target},

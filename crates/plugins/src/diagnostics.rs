@@ -110,12 +110,13 @@ impl Diagnostics {
     }
 }
 
-pub(crate) fn redact<'a>(text: &str, secrets: impl Iterator<Item = &'a str>) -> String {
-    let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET);
-    secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
+/// Longest first, so that a secret which contains another goes whole.
+pub fn redact<'a>(text: &str, secrets: impl Iterator<Item = &'a str>) -> String {
+    let mut secrets: Vec<_> = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET).collect();
+    secrets.sort_by_key(|secret| Reverse(secret.len()));
+    secrets.into_iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
 }
 
-/// Longest first, so that a secret which contains another goes whole.
 fn secrets(transport: &Transport) -> Vec<String> {
     let mut secrets: Vec<String> = match transport {
         Transport::Stdio { env, .. } => env.values().flat_map(|value| value.lines()).map(Into::into).collect(),
@@ -135,7 +136,6 @@ fn secrets(transport: &Transport) -> Vec<String> {
         }
     };
     secrets.iter_mut().for_each(|secret| *secret = secret.trim().to_owned());
-    secrets.sort_by_key(|secret| Reverse(secret.len()));
     secrets
 }
 
@@ -151,4 +151,12 @@ fn without_controls(line: &str) -> String {
         }
     }
     clean
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_secret_that_contains_another_goes_whole() {
+        assert_eq!(super::redact("a key-12-more b", ["key-12", "key-12-more"].into_iter()), "a [redacted] b");
+    }
 }

@@ -35,7 +35,7 @@ use tokio::sync::{Semaphore, broadcast};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
-pub use diagnostics::{Change, ChangeKind, State, Status};
+pub use diagnostics::{Change, ChangeKind, State, Status, redact};
 pub use elicitation::{Answer, CallEvent, CallOptions, Elicitation};
 pub use error::Error;
 pub use identity::{ConnectionState, CredentialKind, Identity, OAuth, Services, Signer};

@@ -7,11 +7,7 @@ pub mod serve;
 pub mod templates;
 pub mod token;
 
-/// Text from users and servers, with whatever could drive a terminal or reorder its lines spelled out.
-fn printable(text: &str) -> String {
-    let hidden = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().map(|c| if hidden(c) && c != '\t' { c.escape_default().to_string() } else { c.into() }).collect()
-}
+use casement_gate::printable;
 
 /// Whom the audit log names for what is done at the command line.
 fn operator() -> anyhow::Result<casement_protocol::User> {

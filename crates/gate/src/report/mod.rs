@@ -3,6 +3,7 @@
 mod html;
 mod junit;
 mod terminal;
+mod text;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -10,11 +11,15 @@ use std::{
 };
 
 use casement_host::Lock;
-use casement_plugins::{Transport, shorten};
+use casement_plugins::{Transport, redact, shorten};
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::terminal::{Progress, Terminal};
+use self::text::{counted, escape};
+pub use self::{
+    terminal::{Progress, Terminal},
+    text::printable,
+};
 use crate::{Check, Layer, Options, PlanError, Unfinished, credentials};
 
 const MOST_EVIDENCE: usize = 12;
@@ -318,7 +323,7 @@ impl Report {
 
 impl Draft {
     fn redact(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
+        redact(text, self.secrets.iter().map(String::as_str))
     }
 
     fn clean(&self, text: &str) -> String {
@@ -356,22 +361,4 @@ impl Status {
             Self::Failed => "failure",
         }
     }
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// Text from a server, with whatever could drive a terminal, reorder a line or break XML spelled out.
-fn printable(text: &str) -> String {
-    let hidden = |c: char| {
-        c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
-    };
-    text.chars().map(|c| if hidden(c) { c.escape_default().to_string() } else { c.into() }).collect()
-}
-
-/// For HTML and XML, in text and in attributes.
-fn escape(text: &str) -> String {
-    let lines: Vec<_> = text.lines().map(printable).collect();
-    lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }

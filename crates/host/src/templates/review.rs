@@ -114,8 +114,9 @@ impl Review {
             let news = format!("the server offers {what} of {}{held}", row.uri);
             if !held.is_empty() {
                 tracing::warn!(
-                    "plugin {:?}: {news:?}. See `casement templates diff {}`.",
+                    "Plugin {:?} offers {what} of {:?}, which is held. See `casement templates diff {}`.",
                     row.plugin_id,
+                    row.uri,
                     &row.hash[..12]
                 );
             }
