@@ -307,9 +307,9 @@ async fn a_sign_in_page_that_is_no_web_page_is_refused() {
 async fn a_wrong_key_is_not_taken_for_oauth() {
     let spec = json!({ "apiKeys": {} });
     let keyed = Rig::tuned(Over::Json, spec.clone(), |spec, _, _| set_header(spec, "X-Api-Key", "wrong")).await;
-    assert_says(keyed.plugin.tools("ann").await.unwrap_err(), &["401", "`headers`"]);
+    assert_says(keyed.plugin.tools("ann").await.unwrap_err(), &["401", "the headers that it is sent"]);
     let keyless = Rig::new(Over::Json, spec).await;
-    assert_says(keyless.plugin.begin_authorization("ann").await.unwrap_err(), &["no OAuth metadata", "`headers`"]);
+    assert_says(keyless.plugin.begin_authorization("ann").await.unwrap_err(), &["no OAuth metadata", "the headers that it is sent"]);
 }
 
 #[test]
