@@ -1,10 +1,13 @@
 //! Commits whatever is waiting as one transaction, so that calls in flight share the cost of a sync.
 
-use std::fmt::Write;
+use std::{fmt::Write, time::Duration};
 
 use casement_protocol::{AuditOutcome, now_ms};
 use sqlx::{AnyConnection, AssertSqlSafe};
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::{Instant, timeout, timeout_at},
+};
 
 use super::{
     AuditEntry, AuditReceipt,
@@ -18,6 +21,11 @@ use crate::{
 
 /// Each number of rows is a statement of its own, and this many still fit the cache of prepared ones.
 const ROWS_PER_STATEMENT: usize = 32;
+const JOBS_PER_COMMIT: usize = 1024;
+/// Nobody waits for an outcome, so it waits this long to share the next row's sync, which it would otherwise delay.
+const OUTCOME_DELAY: Duration = Duration::from_millis(10);
+/// A link to PostgreSQL can go mute without closing, and every call waits behind this one task.
+const COMMIT_PATIENCE: Duration = Duration::from_secs(30);
 const ROWS_PER_PRUNE: i64 = 5000;
 
 pub(super) enum Job {
@@ -36,7 +44,14 @@ pub(super) struct Writer {
 impl Writer {
     pub async fn run(self, mut queue: mpsc::UnboundedReceiver<Job>) {
         let (mut jobs, mut endings) = (vec![], vec![]);
-        while queue.recv_many(&mut jobs, 1024).await > 0 {
+        while queue.recv_many(&mut jobs, JOBS_PER_COMMIT).await > 0 {
+            let (deadline, mut seen) = (Instant::now() + OUTCOME_DELAY, 0);
+            while jobs[seen..].iter().all(|job| matches!(job, Job::Conclude(..))) {
+                seen = jobs.len();
+                if !matches!(timeout_at(deadline, queue.recv_many(&mut jobs, JOBS_PER_COMMIT)).await, Ok(1..)) {
+                    break;
+                }
+            }
             let (mut entries, mut appenders, mut flushers) = (vec![], vec![], vec![]);
             for job in jobs.drain(..) {
                 match job {
@@ -48,7 +63,11 @@ impl Writer {
                     Job::Flush(done) => flushers.push(done),
                 }
             }
-            match self.commit(&entries, &endings).await {
+            let committed = match timeout(COMMIT_PATIENCE, self.commit(&entries, &endings)).await {
+                Ok(committed) => committed.map_err(|error| error.to_string()),
+                Err(_) => Err(format!("the database did not answer within {COMMIT_PATIENCE:?}")),
+            };
+            match committed {
                 Ok(receipts) => {
                     endings.clear();
                     appenders.into_iter().zip(receipts).for_each(|(done, receipt)| drop(done.send(Ok(receipt))));
@@ -56,7 +75,7 @@ impl Writer {
                 }
                 // The outcomes stay for the next attempt.
                 Err(error) => {
-                    let failure = || Error::Audit(error.to_string());
+                    let failure = || Error::Audit(error.clone());
                     appenders.into_iter().for_each(|done| drop(done.send(Err(failure()))));
                     flushers.into_iter().for_each(|done| drop(done.send(Err(failure()))));
                 }
@@ -69,6 +88,8 @@ impl Writer {
         if entries.is_empty() && endings.is_empty() {
             return Ok(receipts);
         }
+        // Any failure ends the transaction, so SQLite need not keep a journal to undo the one statement.
+        let or_fail = if self.store.sqlite { "OR FAIL" } else { "" };
         let mut transaction = self.store.begin().await?;
         if !entries.is_empty() {
             let mut head = self.lock_head(&mut transaction).await?;
@@ -76,7 +97,8 @@ impl Writer {
             head.last_at = head.last_at.max(now_ms());
             for chunk in entries.chunks(ROWS_PER_STATEMENT) {
                 let values = self.placeholders(chunk.len(), 3 + TEXT_COLUMNS.len());
-                let text = format!("INSERT INTO audit (seq, at, seal, {}) VALUES {values}", TEXT_COLUMNS.join(", "));
+                let columns = TEXT_COLUMNS.join(", ");
+                let text = format!("INSERT {or_fail} INTO audit (seq, at, seal, {columns}) VALUES {values}");
                 let mut insert = sql!(AssertSqlSafe(text));
                 for entry in chunk {
                     head.last_seq += 1;
@@ -91,7 +113,7 @@ impl Writer {
         }
         for chunk in endings.chunks(ROWS_PER_STATEMENT) {
             let text = format!(
-                "UPDATE audit SET outcome = v.column2, duration_ms = v.column3, seal = v.column4
+                "UPDATE {or_fail} audit SET outcome = v.column2, duration_ms = v.column3, seal = v.column4
                  FROM (VALUES {}) AS v WHERE audit.seq = v.column1",
                 self.placeholders(chunk.len(), 4)
             );
