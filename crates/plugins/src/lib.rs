@@ -27,6 +27,7 @@ mod spec;
 mod tool;
 mod vault;
 mod wire;
+mod writing;
 
 use std::sync::Arc;
 
@@ -47,6 +48,7 @@ pub use settings::{Greeting, Limits, Timing};
 pub use spec::{PluginSpec, SpecError, Transport};
 pub use tool::{Tool, ToolList};
 pub use vault::{MemoryVault, SecretKey, SecretKind, Vault, VaultError};
+pub use writing::{Arguments, write_string as write_json_string};
 
 /// Every configured plugin. Dropping the last clone stops them; [`Plugins::shutdown`] also waits for that.
 #[derive(Clone)]

@@ -21,6 +21,7 @@ use crate::slots::Slots;
 use crate::spec::PluginSpec;
 use crate::tool::ToolList;
 use crate::wire::Request;
+use crate::writing::Arguments;
 
 const CACHE_BYTES: u64 = 64 << 20;
 const CACHE_IDLE: Duration = Duration::from_secs(60 * 60);
@@ -90,10 +91,10 @@ impl Plugin {
         &self,
         user: &str,
         name: &str,
-        arguments: Map<String, Value>,
+        arguments: impl Into<Arguments>,
         options: CallOptions<'_>,
     ) -> Result<Arc<str>, Error> {
-        let request = &Request::call(name, arguments, options.correlation_id, Caller::new(user, options.events));
+        let request = &Request::call(name, arguments.into(), options.correlation_id, Caller::new(user, options.events));
         let _withdraw_questions = request.listener().map(|listener| listener.ended.drop_guard_ref());
         self.attempt(user, Repeat::OnlyIfRefused, |_, connection| async move { self.send(&connection, request).await })
             .await

@@ -6,7 +6,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use casement_host::{Limits, Result};
-use casement_protocol::{Error, ErrorCode, Failure};
+use casement_protocol::{Error, ErrorCode, Failure, McpResult};
 use serde::{Serialize, de::DeserializeOwned};
 
 /// Room for the largest arguments once they are escaped inside a string.
@@ -56,6 +56,14 @@ pub(crate) fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
 
 pub(crate) fn to_json(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("wire types are plain data")
+}
+
+/// The same as [`to_json`], but several times faster for a large result.
+pub(crate) fn result_to_json(McpResult { result }: &McpResult) -> Vec<u8> {
+    let mut json = br#"{"Result":"#.to_vec();
+    casement_plugins::write_json_string(&mut json, result);
+    json.push(b'}');
+    json
 }
 
 /// The type has no charset: with one, Tencent's Python SDK takes an error for an empty success.

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use casement_plugins::{Arguments, Tool};
 use casement_protocol::ErrorCode;
 use regex::Regex;
 use serde_json::Value;
@@ -19,6 +20,14 @@ pub(super) fn parse(text: &str, limits: &Limits) -> Result<Value> {
         }
         Ok(arguments) => Ok(arguments),
     }
+}
+
+/// What is sent is written from what was checked, so that no other reading of the caller's text can reach the plugin.
+pub(super) fn validate(mut parsed: Value, tool: &Tool) -> Result<Arguments> {
+    tool.validate(&parsed).map_err(|why| {
+        ErrorCode::InvalidParameter.because(format!("The arguments do not fit the tool {:?}: {why}", tool.name))
+    })?;
+    Ok(parsed.as_object_mut().map(std::mem::take).unwrap_or_default().into())
 }
 
 fn has_huge_number(value: &Value) -> bool {

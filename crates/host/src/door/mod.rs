@@ -1,5 +1,7 @@
 //! The one door. A tool call reaches a plugin only as `Call` → [`Checked`] → [`Admitted`], and nothing outside this
 //! module can make the last two.
+//!
+//! The rarer waits are boxed, since every call would otherwise allocate and copy the room for them.
 
 mod approvals;
 mod arguments;
@@ -7,14 +9,13 @@ mod inputs;
 mod policy;
 mod rates;
 
-use std::{sync::Arc, time::Instant};
+use std::{pin::pin, sync::Arc, time::Instant};
 
-use casement_plugins::CallOptions;
+use casement_plugins::{Arguments, CallOptions};
 use casement_protocol::{
     AuditDecision, AuditKind, AuditOutcome, CallId, ConversationId, Error, ErrorCode, MessageId, Origin, ThreadId, User,
 };
 use casement_store::{AuditEntry, AuditReceipt, ViewRow};
-use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use self::inputs::Asker;
@@ -48,13 +49,21 @@ pub(crate) struct Call<'a> {
     pub stop: &'a CancellationToken,
 }
 
+/// Whose call it is, and the tool that it names.
+struct Target {
+    owner: Member,
+    conversation_id: ConversationId,
+    caller_view: Option<ThreadId>,
+    listed: Listed,
+}
+
 /// A call that may run once any approval is given.
 pub(crate) struct Checked {
     pub owner: Member,
     pub conversation_id: ConversationId,
     pub listed: Listed,
     verdict: Verdict,
-    arguments: Value,
+    arguments: Arguments,
     /// The View that is calling.
     caller_view: Option<ThreadId>,
     offer: Option<Offer>,
@@ -68,7 +77,7 @@ pub(crate) struct Admitted {
     message_id: Option<MessageId>,
     caller_view: Option<ThreadId>,
     listed: Listed,
-    arguments: Value,
+    arguments: Arguments,
     offer: Option<Offer>,
     id: CallId,
     receipt: AuditReceipt,
@@ -105,23 +114,44 @@ impl Host {
         entry.tool_name = audit::short(call.tool_name);
         match self.run_checks(call, &mut entry).await {
             Ok(checked) => Ok(checked),
-            Err(error) => Err(self.refuse(entry, error).await),
+            Err(error) => Err(Box::pin(self.refuse(entry, error)).await),
         }
     }
 
     async fn run_checks(&self, call: Call<'_>, entry: &mut AuditEntry) -> Result<Checked> {
-        let arguments = arguments::parse(call.arguments, self.limits());
-        entry.arguments = audit::arguments(call.arguments, arguments.as_ref().ok(), self.config.audit.redact);
-        let (owner, conversation_id, caller_view) = match call.authority {
+        let target = self.find_target(&call, entry).await;
+        // Parsed arguments are large, so they live only from here to their validation, with no wait in between.
+        let parsed = arguments::parse(call.arguments, self.limits());
+        entry.arguments = audit::arguments(call.arguments, parsed.as_ref().ok(), self.config.audit.redact);
+        let Target { owner, conversation_id, caller_view, listed } = target?;
+        let mut verdict = listed.rights.verdict(call.origin);
+        let refusal =
+            |why| Err(ErrorCode::UnauthorizedOperation.because(format!("The tool {:?} {why}.", call.tool_name)));
+        match verdict {
+            Verdict::Hidden if caller_view.is_some() => return refusal("is not visible to Views"),
+            Verdict::Hidden => return refusal("is not visible to the model"),
+            Verdict::Deny => return refusal("is denied by the operator's policy"),
+            _ => {}
+        }
+        let arguments = arguments::validate(parsed?, &listed.tool)?;
+        if call.offer.is_none() && verdict.allows_always() && Box::pin(self.has_grant(&owner.user, &listed)).await? {
+            (verdict, entry.detail) = (Verdict::Run, "always allowed by the user".into());
+        }
+        let entry = std::mem::replace(entry, audit::entry(AuditKind::Call, call.origin));
+        Ok(Checked { owner, conversation_id, listed, verdict, arguments, caller_view, offer: call.offer, entry })
+    }
+
+    async fn find_target(&self, call: &Call<'_>, entry: &mut AuditEntry) -> Result<Target> {
+        let (owner, conversation_id, caller_view) = match &call.authority {
             Authority::View(caller, thread_id) => {
-                let view = self.check_view(caller, &thread_id, call.plugin_id, entry).await?;
-                (caller.member_as(&view.owner), view.conversation_id.clone(), Some(thread_id))
+                let view = self.check_view(caller, thread_id, call.plugin_id, entry).await?;
+                (caller.member_as(&view.owner), view.conversation_id.clone(), Some(thread_id.clone()))
             }
             Authority::Conversation(caller, id) => {
                 (entry.user, entry.conversation_id) = (caller.name(), audit::short(id.as_str()));
-                (caller.member_as(&self.conversation(caller, &id).await?.owner), id, None)
+                (caller.member_as(&Box::pin(self.conversation(caller, id)).await?.owner), id.clone(), None)
             }
-            Authority::Turn(owner, id) => (owner.clone(), id, None),
+            Authority::Turn(owner, id) => ((*owner).clone(), id.clone(), None),
         };
         if caller_view.is_none() {
             (entry.user, entry.conversation_id) = (owner.user.key().into(), conversation_id.to_string());
@@ -143,29 +173,11 @@ impl Host {
                     plugin_id,
                     tool_name,
                 };
-                let finding = self.connecting(asker, || self.find_tool(plugin_id, &owner, tool_name));
+                let finding = pin!(self.connecting(asker, || self.find_tool(plugin_id, &owner, tool_name)));
                 call.stop.run_until_cancelled(finding).await.ok_or_else(|| Halt::Stopped.into_error())??
             }
         };
-        let mut verdict = listed.rights.verdict(call.origin);
-        let refusal =
-            |why| Err(ErrorCode::UnauthorizedOperation.because(format!("The tool {:?} {why}.", call.tool_name)));
-        match verdict {
-            Verdict::Hidden if caller_view.is_some() => return refusal("is not visible to Views"),
-            Verdict::Hidden => return refusal("is not visible to the model"),
-            Verdict::Deny => return refusal("is denied by the operator's policy"),
-            _ => {}
-        }
-        let arguments = arguments?;
-        listed.tool.validate(&arguments).map_err(|why| {
-            ErrorCode::InvalidParameter
-                .because(format!("The arguments do not fit the tool {:?}: {why}", call.tool_name))
-        })?;
-        if call.offer.is_none() && verdict.allows_always() && self.has_grant(&owner.user, &listed).await? {
-            (verdict, entry.detail) = (Verdict::Run, "always allowed by the user".into());
-        }
-        let entry = std::mem::replace(entry, audit::entry(AuditKind::Call, call.origin));
-        Ok(Checked { owner, conversation_id, listed, verdict, arguments, caller_view, offer: call.offer, entry })
+        Ok(Target { owner, conversation_id, caller_view, listed })
     }
 
     /// Checks that a View is the caller's, may act, reaches only its own plugin, and keeps to its rate.
@@ -232,10 +244,10 @@ impl Host {
     ) -> std::result::Result<Admitted, Halt> {
         call.entry.decision = AuditDecision::Allowed;
         if call.needs_approval() {
-            self.obtain_approval(&mut call, message_id, stop).await?;
+            Box::pin(self.obtain_approval(&mut call, message_id, stop)).await?;
             // What was approved must still be what would run.
-            if let Err(error) = self.check_unchanged(&call).await {
-                return Err(self.refuse(call.entry, error).await.into());
+            if let Err(error) = Box::pin(self.check_unchanged(&call)).await {
+                return Err(Box::pin(self.refuse(call.entry, error)).await.into());
             }
         }
         let id = call.entry.correlation_id.clone().into();
@@ -280,11 +292,12 @@ impl Host {
         let started = Instant::now();
         let calling = async {
             match &call.offer {
-                Some(offer) => self.call_view_tool(offer, call.id.clone(), &call.arguments).await,
+                Some(offer) => Box::pin(self.call_view_tool(offer, call.id.clone(), call.arguments.as_str())).await,
                 None => self.call_plugin(&call).await,
             }
         };
-        let (outcome, result) = match stop.run_until_cancelled(calling).await {
+        let ended = stop.run_until_cancelled(pin!(calling)).await;
+        let (outcome, result) = match ended {
             Some(Ok(result)) if results::is_error(&result) => (AuditOutcome::ToolError, Ok(result)),
             Some(Ok(result)) => (AuditOutcome::Ok, Ok(result)),
             Some(Err(error)) => (AuditOutcome::Failed, Err(error.into())),
@@ -309,7 +322,7 @@ impl Host {
         let plugin = self.plugin(plugin_id)?;
         let (sender, events) = tokio::sync::mpsc::channel(16);
         let attempt = || async {
-            let arguments = call.arguments.as_object().cloned().unwrap_or_default();
+            let arguments = call.arguments.clone();
             let options = CallOptions { correlation_id: call.id.as_str(), events: Some(sender.clone()) };
             plugin.call_tool_with(owner.key(), &tool.name, arguments, options).await.map_err(plugin_failure)
         };
@@ -328,7 +341,7 @@ impl Checked {
 
     /// The arguments exactly as they will be sent.
     pub fn arguments(&self) -> String {
-        self.arguments.to_string()
+        self.arguments.as_str().into()
     }
 
     /// Names in the audit row the View that this call opens.

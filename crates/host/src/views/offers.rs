@@ -196,13 +196,13 @@ impl Host {
         self.views.offers.in_conversation(id).into_iter().map(describe).collect()
     }
 
-    pub(crate) async fn call_view_tool(&self, offer: &Offer, call_id: CallId, arguments: &Value) -> Result<Arc<str>> {
+    pub(crate) async fn call_view_tool(&self, offer: &Offer, call_id: CallId, arguments: &str) -> Result<Arc<str>> {
         let call = OfferedCall {
             call_id,
             conversation_id: offer.view.conversation_id.clone(),
             thread_id: offer.view.thread_id.clone(),
             tool_name: offer.listed.tool.name.clone(),
-            arguments: arguments.to_string(),
+            arguments: arguments.into(),
         };
         match &offer.place {
             Place::Node(node) => self.cluster.ask(node, Query::CallView(call)).await.ok_or_else(gone)?,

@@ -14,14 +14,20 @@ use crate::json::shorten;
 
 pub(super) fn add_routing(headers: &mut HeaderMap, request: &ClientRequest, catalog: &Catalog) {
     headers.insert(const { HeaderName::from_static("mcp-method") }, encode(request.method()));
-    let Some(Request { params, .. }) = Request::inside(request) else { return };
+    let Some(Request { params, arguments, .. }) = Request::inside(request) else { return };
     let Some(name) = params.get("name").or_else(|| params.get("uri")).and_then(Value::as_str) else { return };
     headers.insert(const { HeaderName::from_static("mcp-name") }, encode(name));
-    if let Some(arguments) = params.get("arguments")
+    if let Some(arguments) = arguments
         && let Some(tool) = catalog.last_tools().get(name)
+        && mirrors_any(&tool.input_schema)
     {
-        add_arguments(headers, &tool.input_schema, arguments);
+        add_arguments(headers, &tool.input_schema, &serde_json::from_slice(arguments.as_bytes()).unwrap_or_default());
     }
+}
+
+fn mirrors_any(schema: &Value) -> bool {
+    let mut properties = schema["properties"].as_object().into_iter().flat_map(|properties| properties.values());
+    properties.any(|property| property.get("x-mcp-header").is_some() || mirrors_any(property))
 }
 
 /// Mirrors each argument whose schema has `x-mcp-header`.

@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 
 use crate::account::Account;
 use crate::callers::{Caller, Listener};
+use crate::writing::Arguments;
 
 /// A request whose parameters travel through rmcp by reference, since it would copy them to serialize them and we
 /// would copy them to retry.
@@ -18,6 +19,8 @@ use crate::callers::{Caller, Listener};
 pub(crate) struct Request {
     pub method: &'static str,
     pub params: Map<String, Value>,
+    /// One more parameter, for a tool call.
+    pub(super) arguments: Option<Arguments>,
     /// `None` for Casement's own housekeeping.
     pub caller: Option<Arc<Caller>>,
     correlation_id: Option<String>,
@@ -26,12 +29,13 @@ pub(crate) struct Request {
 impl Request {
     fn new(method: &'static str, params: impl IntoIterator<Item = (&'static str, Value)>, user: Option<&str>) -> Self {
         let params = params.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-        Self { method, params, caller: user.map(|user| Caller::new(user, None)), correlation_id: None }
+        Self { method, params, arguments: None, caller: user.map(|user| Caller::new(user, None)), correlation_id: None }
     }
 
-    pub fn call(name: &str, arguments: Map<String, Value>, correlation_id: &str, caller: Arc<Caller>) -> Arc<Self> {
-        let request = Self::new("tools/call", [("name", name.into()), ("arguments", arguments.into())], None);
-        Arc::new(Self { caller: Some(caller), correlation_id: Some(correlation_id.to_owned()), ..request })
+    pub fn call(name: &str, arguments: Arguments, correlation_id: &str, caller: Arc<Caller>) -> Arc<Self> {
+        let request = Self::new("tools/call", [("name", name.into())], None);
+        let correlation_id = Some(correlation_id.to_owned());
+        Arc::new(Self { arguments: Some(arguments), caller: Some(caller), correlation_id, ..request })
     }
 
     pub fn other(method: &'static str, params: Map<String, Value>, user: &str) -> Arc<Self> {
@@ -106,15 +110,20 @@ pub(super) fn encode(message: &ClientJsonRpcMessage) -> Vec<u8> {
         #[serde(flatten)]
         rest: &'a Map<String, Value>,
     }
-    let mut bytes = Vec::with_capacity(1024);
-    let written = if let JsonRpcMessage::Request(sent) = message
-        && let Some(request) = Request::inside(&sent.request)
-    {
-        let params = Params { meta: sent.request.get_meta(), rest: &request.params };
-        serde_json::to_writer(&mut bytes, &Envelope { jsonrpc: "2.0", id: &sent.id, method: request.method, params })
-    } else {
-        serde_json::to_writer(&mut bytes, message)
-    };
-    written.expect("JSON values always serialize");
+    let JsonRpcMessage::Request(sent) = message else { return to_json(message) };
+    let Some(request) = Request::inside(&sent.request) else { return to_json(message) };
+    let params = Params { meta: sent.request.get_meta(), rest: &request.params };
+    let envelope = to_json(&Envelope { jsonrpc: "2.0", id: &sent.id, method: request.method, params });
+    let Some(arguments) = &request.arguments else { return envelope };
+    // The arguments are JSON already, and become the last parameter. The spare byte is for stdio's line break.
+    let (opening, closing) = envelope.split_at(envelope.len() - "}}".len());
+    let mut bytes = [opening, br#","arguments":"#, arguments.as_bytes(), closing, b"\n"].concat();
+    bytes.pop();
+    bytes
+}
+
+fn to_json(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(512);
+    serde_json::to_writer(&mut bytes, value).expect("JSON values always serialize");
     bytes
 }

@@ -57,12 +57,27 @@ impl Action {
         run: fn(Context, Request) -> Work,
     ) -> Self
     where
-        Request: DeserializeOwned + ToSchema + 'static,
-        Reply: Serialize + ToSchema,
+        Request: DeserializeOwned + Send + ToSchema + 'static,
+        Reply: Serialize + ToSchema + 'static,
+        Work: Future<Output = Result<Reply>> + Send + 'static,
+    {
+        Self::written_by(replies::to_json, name, access, summary, run)
+    }
+
+    fn written_by<Request, Reply, Work>(
+        write: fn(&Reply) -> Vec<u8>,
+        name: &'static str,
+        access: Access,
+        summary: &'static str,
+        run: fn(Context, Request) -> Work,
+    ) -> Self
+    where
+        Request: DeserializeOwned + Send + ToSchema + 'static,
+        Reply: ToSchema + 'static,
         Work: Future<Output = Result<Reply>> + Send + 'static,
     {
         let handler = move |context, body: Bytes| match replies::parse(&body) {
-            Ok(request) => run(context, request).map(|reply| Ok(replies::to_json(&reply?))).boxed(),
+            Ok(request) => async move { Ok(write(&run(context, request).await?)) }.boxed(),
             Err(error) => std::future::ready(Err(error)).boxed(),
         };
         Self {

@@ -4,7 +4,7 @@ use casement_host::{Host, Result};
 use casement_protocol::*;
 
 use super::{Access::*, Action, Context};
-use crate::Roles;
+use crate::{Roles, replies::result_to_json};
 
 const DAY_SECONDS: u32 = 86_400;
 
@@ -45,7 +45,7 @@ pub(super) fn actions() -> Vec<Action> {
 
         Action::new("DescribeView", Anyone, "Gives everything needed to show a View.", describe_view),
         Action::new("PrepareView", Anyone, "Reads a tool's template without calling the tool.", prepare_view),
-        Action::new("CallMCPTool", Anyone, "Calls a tool for a View.", host!(call_mcp_tool)),
+        Action::written_by(result_to_json, "CallMCPTool", Anyone, "Calls a tool for a View.", host!(call_mcp_tool)),
         Action::new("ReadMCPResource", Anyone, "Reads a View's template, or a resource of its plugin.", host!(read_mcp_resource)),
         Action::new("DescribeMCPList", Anyone, "Lists tools or resources for a View.", host!(list_for_view)),
         Action::new("SaveViewState", Anyone, "Replaces a View's saved state.", host!(save_view_state)),
