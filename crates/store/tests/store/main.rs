@@ -21,7 +21,6 @@ mod audit;
 mod conversations;
 mod credentials;
 mod opening;
-mod postgres;
 mod records;
 mod support;
 mod templates;

@@ -21,7 +21,7 @@ impl Database {
     }
 
     pub async fn postgres() -> Self {
-        Self::open(Some(crate::postgres::new_database())).await
+        Self::open(Some(casement_testkit::postgres::new_database())).await
     }
 
     async fn open(postgres_url: Option<String>) -> Self {

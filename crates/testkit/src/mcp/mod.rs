@@ -143,6 +143,11 @@ impl Fixture {
         self.server.received.lock().iter().filter(|entry| entry["method"] == method).cloned().collect()
     }
 
+    /// Empties the log, which would otherwise fill the memory of a long run.
+    pub fn forget_requests(&self) {
+        self.server.received.lock().clear();
+    }
+
     /// Sends a notification on every stream that is listening, and returns how many were.
     pub fn notify(&self, method: &str) -> usize {
         self.server.notify(method)

@@ -85,6 +85,10 @@ impl ScriptedModel {
         self.shared.borrow().requests.clone()
     }
 
+    pub fn forget_requests(&self) {
+        self.shared.send_modify(|state| state.requests.clear());
+    }
+
     /// Waits until a reply has sent everything before the gate.
     pub async fn reached(&self, gate: &str) {
         server::wait(&self.shared, |state| state.reached.contains(gate)).await;

@@ -7,12 +7,10 @@ mod events;
 mod folder;
 mod ledger;
 mod nodes;
-#[path = "../../../../store/tests/store/postgres.rs"]
-pub mod postgres;
 
 use std::time::Duration;
 
-pub use casement_testkit::model::Script;
+pub use casement_testkit::{model::Script, postgres};
 pub use serde_json::{Value, json};
 
 pub use self::{app::*, client::*, database_link::*, events::*, folder::*, ledger::Load};
