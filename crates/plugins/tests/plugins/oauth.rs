@@ -309,7 +309,7 @@ async fn a_wrong_key_is_not_taken_for_oauth() {
     let keyed = Rig::tuned(Over::Json, spec.clone(), |spec, _, _| set_header(spec, "X-Api-Key", "wrong")).await;
     assert_says(keyed.plugin.tools("ann").await.unwrap_err(), &["401", "the headers that it is sent"]);
     let keyless = Rig::new(Over::Json, spec).await;
-    assert_says(keyless.plugin.begin_authorization("ann").await.unwrap_err(), &["no OAuth metadata", "the headers that it is sent"]);
+    assert_says(keyless.plugin.begin_authorization("ann").await.unwrap_err(), &["no OAuth metadata", "`headers`"]);
 }
 
 #[test]
