@@ -3,6 +3,7 @@
 mod diff;
 mod lock;
 mod review;
+mod versions;
 
 use std::collections::BTreeSet;
 
@@ -11,8 +12,9 @@ use base64::{
     engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
 };
 use casement_apps::{Grant, MIME_TYPE};
+use casement_plugins::Plugin;
 use casement_protocol::*;
-use casement_store::{NewTemplate, TemplateRow};
+use casement_store::TemplateRow;
 use futures::future::join_all;
 use serde_json::Value;
 
@@ -20,11 +22,8 @@ pub use self::{lock::Lock, review::Review};
 use crate::{
     Caller, Host, Member, Result, ViewOrigin,
     cluster::Notice,
-    config::{check_size, seconds},
-    door::{Labels, ToolLabels},
-    plugin_failure,
+    config::seconds,
     results::{Item, resource_contents},
-    sha256,
 };
 
 const MOST_DIFF_BYTES: usize = 1024 * 1024;
@@ -51,14 +50,18 @@ pub struct Offered {
 
 impl Offered {
     /// Takes the template out of the `result` of reading `uri`. If that has no metadata, the list entry's counts.
-    pub async fn from_read(result: &str, plugin: &casement_plugins::Plugin, user: &str, uri: &str) -> Result<Self> {
+    pub async fn from_read(result: &str, plugin: &Plugin, user: &str, uri: &str) -> Result<Self> {
         let (html, ui) = pick_html(result, uri)?;
-        let mut ui = match ui {
+        Ok(Self::new(html, ui, plugin, user, uri).await)
+    }
+
+    async fn new(html: String, own_ui: Option<Value>, plugin: &Plugin, user: &str, uri: &str) -> Self {
+        let mut ui = match own_ui {
             Some(ui) => ui,
-            None => plugin.listed_resource_meta(user, uri).await.and_then(ui_of).unwrap_or(Value::Null),
+            None => listed_ui(plugin, user, uri).await,
         };
         ui.sort_all_objects();
-        Ok(Self { html, ui })
+        Self { html, ui }
     }
 }
 
@@ -76,20 +79,13 @@ impl Host {
     /// Reads what the plugin offers now, and returns the hash of the version that a new View gets.
     pub(crate) async fn current_template(&self, plugin_id: &str, user: &str, uri: &str) -> Result<String> {
         let deadline = seconds(self.limits().view_handshake_seconds);
-        let offered =
-            tokio::time::timeout(deadline, self.read_template(plugin_id, user, uri)).await.map_err(|_| {
-                ErrorCode::FailedOperation
-                    .because(format!("The plugin did not send {uri} within `limits.view_handshake_seconds`."))
-            })??;
-        self.review.choose(&offered).await
-    }
-
-    async fn read_template(&self, plugin_id: &str, user: &str, uri: &str) -> Result<NewTemplate> {
         let plugin = self.plugin(plugin_id)?;
-        let result = plugin.read_resource(user, uri).await.map_err(plugin_failure)?;
-        let Offered { html, ui } = Offered::from_read(&result, &plugin, user, uri).await?;
-        check_size("The template", html.len(), "template_bytes", self.limits().template_bytes)?;
-        version(&plugin, user, uri, Offered { html, ui }).await
+        let reading = self.review.versions.read(&plugin, user, uri, self.limits().template_bytes);
+        let offered = tokio::time::timeout(deadline, reading).await.map_err(|_| {
+            ErrorCode::FailedOperation
+                .because(format!("The plugin did not send {uri} within `limits.view_handshake_seconds`."))
+        })??;
+        self.review.choose(&offered).await
     }
 
     /// Records every template that a plugin's tools name, so that they can be reviewed before anyone calls them.
@@ -102,10 +98,10 @@ impl Host {
         let user = nobody.user.key();
         if uris.is_empty()
             && self.review.is_pinned(plugin_id)
-            && let Ok(labels) =
-                version(&plugin, user, TOOLS_ONLY, Offered { html: String::new(), ui: Value::Null }).await
+            && let Ok(tools) = plugin.tools(user).await
         {
-            let _ = self.review.choose(&labels).await;
+            let no_view = Offered { html: String::new(), ui: Value::Null };
+            let _ = self.review.choose(&versions::version(plugin_id, TOOLS_ONLY, no_view, &tools)).await;
         }
         for uri in uris {
             match self.current_template(plugin_id, user, uri).await {
@@ -146,14 +142,6 @@ impl Host {
     }
 }
 
-async fn version(plugin: &casement_plugins::Plugin, user: &str, uri: &str, offered: Offered) -> Result<NewTemplate> {
-    let (plugin_id, tools) = (plugin.id(), plugin.tools(user).await.map_err(plugin_failure)?);
-    let labels: ToolLabels = tools.iter().map(|tool| (tool.name.clone(), Labels::of(tool))).collect();
-    let (body_hash, ui, tools) = (sha256(&offered.html), offered.ui.to_string(), serde_json::json!(labels).to_string());
-    let hash = sha256(serde_json::json!([plugin_id, uri, body_hash, ui, tools]).to_string());
-    Ok(NewTemplate { hash, plugin_id: plugin_id.into(), uri: uri.into(), body_hash, html: offered.html, ui, tools })
-}
-
 /// The HTML among a resource's contents, and its own `_meta.ui`.
 fn pick_html(result: &str, uri: &str) -> Result<(String, Option<Value>)> {
     let unusable = |why: &str| ErrorCode::FailedOperation.because(format!("The resource {uri} {why}."));
@@ -173,6 +161,10 @@ fn pick_html(result: &str, uri: &str) -> Result<(String, Option<Value>)> {
         (None, None) => return Err(unusable("has neither text nor a blob")),
     };
     Ok((html, item.meta.and_then(|meta| serde_json::from_str(meta.get()).ok()).and_then(ui_of)))
+}
+
+async fn listed_ui(plugin: &Plugin, user: &str, uri: &str) -> Value {
+    plugin.listed_resource_meta(user, uri).await.and_then(ui_of).unwrap_or(Value::Null)
 }
 
 fn ui_of(mut meta: Value) -> Option<Value> {

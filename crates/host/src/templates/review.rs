@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::{
     Lock,
     diff::{self, Version},
+    versions::Versions,
 };
 use crate::{Policies, Result, TemplateMode, audit, door::ToolLabels};
 
@@ -23,13 +24,22 @@ pub struct Review {
     policies: Policies,
     ceiling: Ceiling,
     labels_by_hash: Cache<String, Arc<ToolLabels>>,
+    pub(super) versions: Versions,
     /// By plugin, with the lock that they came from, which a reload may have replaced.
     locked_labels: Cache<String, (Arc<Lock>, Arc<ToolLabels>)>,
 }
 
 impl Review {
     pub fn new(store: Store, audit: AuditLog, policies: Policies, ceiling: Ceiling) -> Self {
-        Self { store, audit, policies, ceiling, labels_by_hash: Cache::new(256), locked_labels: Cache::new(256) }
+        Self {
+            store,
+            audit,
+            policies,
+            ceiling,
+            labels_by_hash: Cache::new(256),
+            locked_labels: Cache::new(256),
+            versions: Versions::default(),
+        }
     }
 
     pub(crate) fn is_pinned(&self, plugin_id: &str) -> bool {
@@ -76,7 +86,7 @@ impl Review {
             self.locked_labels.insert(plugin_id.into(), (lock, labels.clone()));
             return Ok(Some(labels));
         }
-        let versions = self.store.plugin_templates(plugin_id).await?;
+        let versions = Box::pin(self.store.plugin_templates(plugin_id)).await?;
         let Some(latest) = versions.first() else { return Ok(None) };
         let approved = || versions.iter().filter(|row| row.status == TemplateStatus::Approved);
         let trusted = match latest.status {
@@ -86,7 +96,7 @@ impl Review {
             _ => approved().find(|row| row.uri == latest.uri).or_else(|| approved().next()),
         };
         Ok(Some(match trusted {
-            Some(row) => self.labels(row).await?,
+            Some(row) => Box::pin(self.labels(row)).await?,
             None => Arc::default(),
         }))
     }

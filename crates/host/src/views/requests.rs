@@ -1,6 +1,6 @@
 //! What a View asks of its plugin.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use casement_apps::MIME_TYPE;
 use casement_protocol::*;
@@ -121,7 +121,8 @@ impl Host {
             ListMethod::Tools => {
                 let tools = self.tools_of(&view.plugin_id, &caller.member_as(&view.owner), None).await?;
                 let visible = tools.iter().filter(|listed| listed.is_open_to(Origin::View));
-                json!({ "tools": visible.map(|listed| &listed.tool.definition).collect::<Vec<_>>() }).to_string().into()
+                let definitions: Vec<_> = visible.map(|listed| &listed.tool.definition).collect();
+                serde_json::to_string(&HashMap::from([("tools", definitions)])).expect("they are JSON").into()
             }
             ListMethod::Resources => plugin.list_resources(user, request.cursor).await.map_err(plugin_failure)?,
             ListMethod::ResourceTemplates => {
