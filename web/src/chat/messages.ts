@@ -18,6 +18,7 @@ import type { Entry, Page } from "./transcript.js";
 
 /** How near the top, in pixels, older history starts to load. */
 const LOAD_AHEAD = 900;
+const CHARACTERS_PER_MS = 700;
 
 /** The scrolling list of one conversation's messages. It is never reused for another. */
 export class Messages extends StyledElement {
@@ -34,10 +35,14 @@ export class Messages extends StyledElement {
   #streamTimer?: number;
   #drawMs = 0;
 
-  /** Streamed text is drawn less often the longer drawing takes, which leaves the page time for the person. */
+  /** Laying out streamed text takes longer as it grows, so it is drawn less often, and the work grows only with its length. */
   refresh(streaming = false): void {
     if (!streaming) this.requestUpdate();
-    else this.#streamTimer ??= setTimeout(() => this.requestUpdate(), Math.max(24, this.#drawMs * 5));
+    else if (!this.#streamTimer) {
+      const growing = this.conversation.transcript.running.at(-1)?.Messages.at(-1);
+      const pause = Math.max(24, this.#drawMs * 5, growing ? textOf(growing).length / CHARACTERS_PER_MS : 0);
+      this.#streamTimer = setTimeout(() => this.requestUpdate(), pause);
+    }
   }
 
   toEnd(): void {
