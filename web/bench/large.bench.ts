@@ -1,9 +1,9 @@
 // The page with large inputs, each beside a small one.
-import fs from "node:fs";
 import type { Page } from "@playwright/test";
 import { app, button, READ_ONLY, replying } from "../e2e/chat/helpers.js";
-import { expect, type Host, say, test } from "../e2e/harness/index.js";
+import { expect, type Host, say } from "../e2e/harness/index.js";
 import type { Model } from "../e2e/harness/model.js";
+import { test } from "./canned.js";
 import { compare, fromClick, glance, inFreshPage } from "./stopwatch.js";
 
 const NO_RATES = "[limits]\ncalls_per_minute = 0\n";
@@ -89,11 +89,11 @@ for (const [shape, [opening, line]] of Object.entries(REPLIES)) {
   });
 }
 
-test("many tools", async ({ browser, serve, plugin }) => {
+test("many tools", async ({ browser, serveCanned }) => {
   const withApps = async (count: number) => {
     const { tools, resources } = app({ tool: { description: SENTENCE } });
     const others = Array.from({ length: count - 1 }, (_, n) => ({ ...tools[0], name: `app_${n}`, title: `App ${n}` }));
-    return serve({ toml: plugin({ tools: [...tools, ...others], resources }).toml("sample") });
+    return serveCanned({ tools: [...tools, ...others], resources });
   };
   const [few, many] = [await withApps(2), await withApps(2000)];
   const both = (measure: (page: Page) => Promise<number>) => {
@@ -122,7 +122,7 @@ async function launch(page: Page) {
   return fromClick(page, "painted", () => button(page, "Sample").click());
 }
 
-test("large template and result", async ({ browser, serve, plugin, folder }) => {
+test("large template and result", async ({ browser, serveCanned }) => {
   const rows = Array.from({ length: 50_000 }, (_, id) => ({ id, text: SENTENCE, quoted: '"' }));
   const script = Array.from({ length: 100_000 }, (_, n) => `function f${n}(a) { return a + ${n}; }`).join("\n");
   const specs = {
@@ -132,12 +132,7 @@ test("large template and result", async ({ browser, serve, plugin, folder }) => 
   };
   const measures = {};
   for (const [name, spec] of Object.entries(specs)) {
-    // The fixture reads its whole description for each request, so the template is kept out of it.
-    const [{ uri, text }] = spec.resources;
-    const file = `${folder()}/view.html`;
-    fs.writeFileSync(file, text);
-    const cached = plugin({ ...spec, resources: [{ uri, file }], cache: { ttlMs: 3_600_000 } });
-    const host = await serve({ toml: cached.toml("sample") });
+    const host = await serveCanned(spec);
     measures[name] = () =>
       inFreshPage(browser, async (page) => {
         await host.open(page);
