@@ -154,23 +154,25 @@ test("a tool that is denied, or whose template waits for review, cannot be prepa
   await expect(host.api("PrepareView", { PluginId: "b", ToolName: "show" })).rejects.toThrow("waiting for review");
 });
 
-for (const [act, script] of Object.entries({
-  "asks without end": "for (let n = 0; n < 300; n++) ask('ping')",
-  "posts past its proxy": "for (let n = 0; n < 600; n++) top.postMessage(n, '*')",
-  reloads: "location.reload()",
-  "takes the focus": "window.focus()",
-})) {
-  test(`a View that ${act} out of sight is removed, and the person types on`, async ({ page, stage }) => {
-    const { host } = await stage();
+test("a View that misbehaves out of sight is removed, and the person types on", async ({ page, stage }) => {
+  const { host } = await stage();
+  for (const script of [
+    "for (let n = 0; n < 300; n++) ask('ping')",
+    "for (let n = 0; n < 600; n++) top.postMessage(n, '*')",
+    "location.reload()",
+    // A new frame has a `focus` that the prelude has not replaced.
+    "document.body.appendChild(document.createElement('iframe')).contentWindow.focus()",
+  ]) {
+    await page.goto("about:blank");
     await host.open(page);
     const frame = await standby(page);
-    await composer(page).click();
+    await composer(page).fill("");
     await frame.evaluate(`setTimeout(() => { ${script} })`);
-    await expect.poll(() => page.frames().length).toBe(1);
+    await expect.poll(() => page.frames().length, script).toBe(1);
     await page.keyboard.type("Still here");
     await expect(composer(page)).toHaveValue("Still here");
-    await button(page, "Probe").click();
-    await running(page);
-    expect(await wasAdopted(page)).toBe(false);
-  });
-}
+  }
+  await button(page, "Probe").click();
+  await running(page);
+  expect(await wasAdopted(page)).toBe(false);
+});

@@ -132,7 +132,8 @@ export class Conversation {
       .then(({ ConversationId }) => {
         this.id = ConversationId;
         this.#follow(0);
-        this.listener.changed();
+        // What waited for the id is sent before the page draws.
+        setTimeout(() => this.listener.changed());
         return ConversationId;
       })
       .finally(() => {

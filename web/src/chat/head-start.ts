@@ -18,6 +18,7 @@ interface Attempt {
   opened: boolean;
   start?: Schema<"ViewStart">;
   standby?: Standby;
+  holder?: HTMLElement;
   timer?: number;
 }
 
@@ -85,13 +86,15 @@ export class HeadStart {
     holder.attachShadow({ mode: "closed" }).append(stage);
     await stage.updateComplete;
     if (attempt !== this.#attempt) return holder.remove();
+    attempt.holder = holder;
     attempt.standby = new Standby(holder, stage, way, prepared, () => this.#barred.add(attempt.name));
     // Opaque origins share a process, so a View that spins there would stop other apps.
     attempt.start = prepared.Start === "ahead" && way.Mode === "opaque" ? "opened" : prepared.Start;
     if (!this.#startIfDue(attempt)) attempt.standby.warm();
   }
 
-  #startIfDue({ start, opened, standby }: Attempt): boolean {
+  #startIfDue({ start, opened, standby, holder }: Attempt): boolean {
+    holder?.toggleAttribute("data-opened", opened);
     const due = start === "ahead" || (start === "opened" && opened);
     if (due) standby?.start();
     return due;

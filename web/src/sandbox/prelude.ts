@@ -93,6 +93,8 @@ const { focus, scrollIntoView } = HTMLElement.prototype;
 HTMLElement.prototype.focus = function (options) {
   if (attended()) focus.call(this, options);
 };
+const focusWindow = window.focus.bind(window);
+window.focus = () => attended() && focusWindow();
 Element.prototype.scrollIntoView = function (options) {
   const given = typeof options === "object" ? options : ({ block: options === false ? "end" : "start" } as const);
   const contained = { ...given, container: "nearest" };

@@ -2,6 +2,7 @@ import type { McpUiResourceMeta } from "@modelcontextprotocol/ext-apps";
 import type { Reply, Schema } from "../client/index.js";
 import { type FromProxy, REPORT, RESOURCE_READY } from "../sandbox/wire.js";
 import type { CasementView } from "./element.js";
+import { keepFocusOut } from "./focus.js";
 import { onBypassFlood } from "./frames.js";
 import { declaredIn, greeting, isGreeting } from "./greeting.js";
 import { isObject, isString, type Json, parseObject } from "./json.js";
@@ -72,23 +73,9 @@ export class Standby extends Spare {
   }
 
   #guard(): void {
-    const home = this.element.ownerDocument;
-    const guarding = new AbortController();
-    const { signal } = guarding;
-    const stopCounting = onBypassFlood(this.element, () => this.#expel());
-    let focused: EventTarget | undefined;
-    home.addEventListener("focusout", (event) => ([focused] = event.composedPath()), { signal, capture: true });
-    // `inert` does not stop a frame from focusing its own window.
-    const onBlur = () =>
-      setTimeout(() => {
-        if (signal.aborted || !this.stage.shadowRoot?.activeElement) return;
-        this.#expel();
-        (focused as HTMLElement | undefined)?.focus({ preventScroll: true });
-      });
-    home.defaultView?.addEventListener("blur", onBlur, { signal });
+    const stops = [onBypassFlood(this.element, () => this.#expel()), keepFocusOut(this.element, () => this.#expel())];
     this.#stopGuarding = () => {
-      stopCounting();
-      guarding.abort();
+      for (const stop of stops) stop();
     };
   }
 
