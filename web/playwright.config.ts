@@ -12,6 +12,8 @@ export default defineConfig({
   reporter: "list",
   use: {
     actionTimeout: 20_000,
+    // The certificate of the nginx in front of a cluster is made for the test.
+    ignoreHTTPSErrors: true,
     locale: "en-US",
     screenshot: "only-on-failure",
     launchOptions: {

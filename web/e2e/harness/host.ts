@@ -23,7 +23,7 @@ export class Host {
   #tokens = new Map<string, string>();
 
   constructor(
-    private readonly spawn: Start,
+    protected readonly spawn: Start,
     readonly folder: string,
     readonly port: number,
     private readonly options: HostOptions,
@@ -34,11 +34,21 @@ export class Host {
   }
 
   async start() {
+    this.process = await this.serve(this.port);
+  }
+
+  protected async serve(port: number) {
     const { args = [], env, model } = this.options;
     const modelArgs = model ? ["--model", "openai/test", "--model-url", model.url] : [];
     const command = [binary("casement"), "serve", "--config", this.config, ...modelArgs, ...args];
-    this.process = this.spawn(command, { env, cwd: this.folder });
-    await this.process.answers(`${this.url}/readyz`);
+    const listen = port === this.port ? [] : ["--listen", `${port}`];
+    const server = this.spawn([...command, ...listen], { env, cwd: this.folder });
+    await server.answers(`http://127.0.0.1:${port}/readyz`);
+    return server;
+  }
+
+  protected apiUrl() {
+    return this.url;
   }
 
   async restart(signal: NodeJS.Signals = "SIGINT") {
@@ -62,7 +72,7 @@ export class Host {
   /** Calls an action over HTTP, and throws if it fails. */
   async api(action: string, request = {}, token = this.token()) {
     const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
-    const response = await fetch(`${this.url}/api/${action}`, {
+    const response = await fetch(`${this.apiUrl()}/api/${action}`, {
       method: "POST",
       headers,
       body: JSON.stringify(request),

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
+import { Cluster, type ClusterOptions } from "./cluster.js";
 import { Host, type HostOptions } from "./host.js";
 import { Model } from "./model.js";
 import { Plugin } from "./plugin.js";
@@ -17,6 +18,7 @@ interface Fixtures {
   folder: () => string;
   start: Start;
   serve: (options?: HostOptions) => Promise<Host>;
+  cluster: (options?: ClusterOptions) => Promise<Cluster>;
   model: Model;
   plugin: (spec: unknown) => Plugin;
   site: () => Promise<Site>;
@@ -43,8 +45,11 @@ export const test = base.extend<Fixtures>({
       if (stderr) await info.attach(path.basename(command[0]), { body: stderr });
   },
 
-  serve: async ({ start, folder }, use) => {
+  cluster: async ({ start, folder }, use) => use((options = {}) => Cluster.create(start, folder(), options)),
+
+  serve: async ({ start, folder, cluster }, use) => {
     await use(async (options = {}) => {
+      if (process.env.CASEMENT_CLUSTER) return cluster(options);
       const host = new Host(start, folder(), options.port ?? (await freePort()), options);
       await host.start();
       return host;

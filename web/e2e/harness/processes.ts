@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 export const WEB = path.join(import.meta.dirname, "../..");
 
-/** `casement`, `scripted-model` or `fixture-mcp`, from `CASEMENT_BIN_DIR` or else the debug build. */
+/** `casement` or a program of the test kit, from `CASEMENT_BIN_DIR` or else the debug build. */
 export const binary = (name: string) =>
   path.join(process.env.CASEMENT_BIN_DIR ?? path.join(WEB, "../target/debug"), name);
 
@@ -22,9 +22,9 @@ export async function freePort(): Promise<number> {
 export class Process {
   stdout = "";
   stderr = "";
+  running = true;
   #child;
   #exited;
-  #running = true;
 
   constructor(
     readonly command: string[],
@@ -35,11 +35,11 @@ export class Process {
     this.#child.stderr.on("data", (data) => (this.stderr += data));
     this.#exited = once(this.#child, "exit")
       .catch((error) => (this.stderr += error))
-      .then(() => (this.#running = false));
+      .then(() => (this.running = false));
   }
 
   async #until<Value>(probe: () => Promise<Value | undefined> | Value | undefined): Promise<Value> {
-    while (this.#running) {
+    while (this.running) {
       const value = await probe();
       if (value) return value;
       await sleep(20);
@@ -62,7 +62,7 @@ export class Process {
   }
 
   async stop(signal: NodeJS.Signals = "SIGKILL") {
-    if (this.#running) this.#child.kill(signal);
+    if (this.running) this.#child.kill(signal);
     await this.#exited;
   }
 }
