@@ -12,6 +12,11 @@ pub use casement_apps::identity::Trust;
 use casement_apps::server::{AppServer, DeclarationError, ServeError};
 use tokio::net::TcpListener;
 
+/// Compiles the guide's code against the kit. The file is a link, which packaging replaces with a copy.
+#[cfg(doctest)]
+#[doc = include_str!("../GUIDE.md")]
+struct Guide;
+
 /// A bundled app.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum App {
