@@ -1,5 +1,6 @@
 import type { Schema } from "../client/index.js";
 import { type FromProxy, PROXY_READY, sandboxFlags } from "../sandbox/wire.js";
+import { device } from "./greeting.js";
 import type { Session } from "./session.js";
 import type { Spare } from "./spare.js";
 
@@ -53,6 +54,8 @@ export function createProxy(parent: Element | ShadowRoot, way: Way, template: Te
   }).finally(() => listening.abort());
   element.setAttribute("sandbox", sandboxFlags(named));
   parent.append(Object.assign(element, { allow: template.Allow, referrerPolicy: "no-referrer", src: way.ProxyUrl }));
+  // The first look at the time zone takes as long as a frame, and the View would be waiting for it.
+  setTimeout(device);
   return { element, port };
 }
 

@@ -33,7 +33,7 @@ const capabilities = ({ csp = {}, permissions = {} }: McpUiResourceMeta, maxByte
     message: { text: {} },
   }) satisfies McpUiHostCapabilities;
 
-const device = () =>
+export const device = () =>
   ({
     timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone,
     userAgent: "Casement",

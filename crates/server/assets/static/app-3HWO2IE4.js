@@ -1,0 +1,1 @@
+import"./chunk-OJ6UF3Z2.js";

@@ -1,1 +1,0 @@
-import"./chunk-KZZDAINR.js";
