@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
+use std::thread;
 
 use casement_apps::ToolUi;
 use jsonschema::{Draft, Validator};
@@ -9,6 +10,11 @@ use crate::json::shorten;
 
 const LONGEST_NAME: usize = 512;
 const PROBLEMS_SHOWN: usize = 3;
+
+/// The validator recurses through references without limit. These bound it, in the levels that [`detour`] counts.
+const LONGEST_DETOUR: usize = 4000;
+const LEVELS_ON_ANY_STACK: usize = 500;
+const STACK_PER_LEVEL: usize = 1024;
 
 #[derive(Debug)]
 pub struct Tool {
@@ -22,7 +28,8 @@ pub struct Tool {
     pub ui: ToolUi,
     /// The whole MCP definition, always with an `inputSchema`.
     pub definition: Value,
-    validator: OnceLock<Option<Validator>>,
+    /// With the schema's [`detour`].
+    validator: OnceLock<Option<(Validator, usize)>>,
 }
 
 impl Tool {
@@ -58,7 +65,20 @@ impl Tool {
         if !arguments.is_object() {
             return Err("the arguments must be a JSON object".into());
         }
-        let Some(validator) = self.validator.get_or_init(|| self.compile()) else { return Ok(()) };
+        let Some((validator, detour)) = self.validator.get_or_init(|| self.compile_if_safe()) else { return Ok(()) };
+        let levels = if *detour == 0 { 0 } else { detour * depth(arguments) };
+        if levels <= LEVELS_ON_ANY_STACK {
+            return Self::check(validator, arguments);
+        }
+        thread::scope(|scope| {
+            let roomy = thread::Builder::new().stack_size((1 << 20) + levels * STACK_PER_LEVEL);
+            let checking = roomy.spawn_scoped(scope, || Self::check(validator, arguments));
+            let checked = checking.map_err(|error| format!("there is no memory to check them ({error})"))?.join();
+            checked.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    fn check(validator: &Validator, arguments: &Value) -> Result<(), String> {
         let Err(first) = validator.validate(arguments) else { return Ok(()) };
         let describe = |error: jsonschema::ValidationError| {
             let path = error.instance_path().as_str().trim_start_matches('/');
@@ -77,6 +97,18 @@ impl Tool {
         Err(validator.iter_errors(arguments).take(PROBLEMS_SHOWN).map(describe).collect::<Vec<_>>().join("; "))
     }
 
+    fn compile_if_safe(&self) -> Option<(Validator, usize)> {
+        let detour = detour(&self.input_schema, 1);
+        if detour > LONGEST_DETOUR {
+            tracing::warn!(
+                tool = self.name,
+                "Arguments are not checked, since the input schema has too many references"
+            );
+            return None;
+        }
+        Some((self.compile()?, detour))
+    }
+
     fn compile(&self) -> Option<Validator> {
         let options = || jsonschema::options().offline().should_validate_formats(false);
         let error = match options().build(&self.input_schema) {
@@ -92,6 +124,21 @@ impl Tool {
         tracing::warn!(tool = self.name, "Arguments {checked}, since the input schema has a fault: {error}");
         validator
     }
+}
+
+/// The most levels of a schema that references can lead through for one value: each is followed at most once.
+fn detour(schema: &Value, level: usize) -> usize {
+    let is_reference = ["$ref", "$dynamicRef", "$recursiveRef"].iter().any(|key| schema[key].is_string());
+    level * usize::from(is_reference) + children(schema).map(|child| detour(child, level + 1)).sum::<usize>()
+}
+
+fn depth(value: &Value) -> usize {
+    1 + children(value).map(depth).max().unwrap_or(0)
+}
+
+fn children(value: &Value) -> impl Iterator<Item = &Value> {
+    let members = value.as_object().into_iter().flat_map(|members| members.values());
+    members.chain(value.as_array().into_iter().flatten())
 }
 
 /// Leaves only references into `root` itself, so that the rest of the schema can still be enforced.
