@@ -52,7 +52,7 @@ impl Parser {
     fn end_line(&mut self, resume: &mut Resume) -> Option<Event> {
         let mut line = std::mem::take(&mut self.line);
         if line.is_empty() {
-            resume.last_id = self.id.take().or(resume.last_id.take());
+            resume.last_id = self.id.take().or(resume.last_id.take()).filter(|id| !id.is_empty());
             return Some(std::mem::take(&mut self.event)).filter(|event| !event.data.is_empty());
         }
         let colon = line.iter().position(|&byte| byte == b':').unwrap_or(line.len());
@@ -68,7 +68,7 @@ impl Parser {
                 self.event.data.extend_from_slice(value);
             }
             b"event" => self.event.name = value.to_vec(),
-            b"id" => self.id = Some(value.to_vec()),
+            b"id" if !value.contains(&0) => self.id = Some(value.to_vec()),
             b"retry" => resume.retry = String::from_utf8_lossy(value).parse().ok().map(Duration::from_millis),
             _ => {}
         }
@@ -96,6 +96,15 @@ mod tests {
             }
             prop_assert_eq!(events, [Event { name: b"message".into(), data: format!("{first}\n{second}").into() }]);
             prop_assert_eq!((resume.last_id, resume.retry), (Some(b"1".into()), Some(Duration::from_millis(5))));
+        }
+    }
+
+    #[test]
+    fn an_id_with_a_nul_is_ignored_and_an_empty_one_leaves_nothing_to_resume_after() {
+        for (id, expected) in [("2\0", Some(b"1".into())), ("", None)] {
+            let mut resume = Resume::default();
+            Parser::default().feed(format!("id: 1\n\nid: {id}\n\n").as_bytes(), 10, &mut resume).unwrap();
+            assert_eq!(resume.last_id, expected);
         }
     }
 
