@@ -129,7 +129,7 @@ impl Rig {
     ) -> Result<OpenCall> {
         let user = User::from_key(trial);
         let token = self.keyring.issue(&user, Roles::default(), 6 * PATIENCE).token;
-        let (link, mut events) = Link::new();
+        let (link, mut events) = Link::new(self.host.limits(), Arc::default());
         let caller = Caller { link: Some(link), ..Caller::new(Subject::Person(user)) };
         let conversation_id = self.host.create_conversation(&caller).await?.conversation_id;
         let follow = SubscribeRequest { conversation_id: conversation_id.clone(), after_seq: 0, incremental: true };

@@ -83,7 +83,7 @@ impl Caller {
     }
 
     /// The user, or `tenant:` for a backend that named none. Used where no owner is known.
-    pub(crate) fn name(&self) -> String {
+    pub fn name(&self) -> String {
         match &self.subject {
             Subject::Person(user) | Subject::Backend { user: Some(user), .. } => user.key().into(),
             Subject::Backend { tenant, user: None } => format!("{tenant}:"),

@@ -47,6 +47,22 @@ pub struct Limits {
     pub drain_seconds: u32,
     pub tool_rounds: u32,
     pub plugin_tools: usize,
+    pub plugin_sessions: usize,
+    pub arguments_depth: usize,
+    pub arguments_values: usize,
+    pub result_depth: usize,
+    pub model_reply_bytes: usize,
+    pub user_requests: usize,
+    pub user_plugin_calls: usize,
+    pub user_turns: usize,
+    pub user_approvals: usize,
+    pub user_sockets: usize,
+    pub user_bytes: usize,
+    pub backlog_events: usize,
+    pub backlog_bytes: usize,
+    pub anonymous_bytes: usize,
+    pub connections: usize,
+    pub client_seconds: u32,
 }
 
 impl Default for Limits {
@@ -70,7 +86,29 @@ impl Default for Limits {
             drain_seconds: 20,
             tool_rounds: 25,
             plugin_tools: 2000,
+            plugin_sessions: 4000,
+            arguments_depth: 100,
+            arguments_values: 1_000_000,
+            result_depth: 1000,
+            model_reply_bytes: 20 * MIB,
+            user_requests: 1024,
+            user_plugin_calls: 512,
+            user_turns: 256,
+            user_approvals: 64,
+            user_sockets: 256,
+            user_bytes: 256 * MIB,
+            backlog_events: 8192,
+            backlog_bytes: 256 * MIB,
+            anonymous_bytes: 128 * MIB,
+            connections: 20_000,
+            client_seconds: 30,
         }
+    }
+}
+
+impl Limits {
+    pub fn client_patience(&self) -> Duration {
+        seconds(self.client_seconds)
     }
 }
 

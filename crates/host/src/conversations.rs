@@ -17,6 +17,11 @@ impl Host {
         self.store.conversation(id).await?.filter(|row| caller.acts_for(&row.owner)).ok_or_else(no_conversation)
     }
 
+    async fn conversation_to_change(&self, caller: &Caller, id: &ConversationId) -> Result<ConversationRow> {
+        let row = self.conversation(caller, id).await?;
+        self.rates.check(&row.owner, None).map(|()| row)
+    }
+
     pub(crate) fn announce_conversation(&self, row: &ConversationRow) {
         let body = EventBody::ConversationChanged { conversation: row.describe() };
         self.hub.tell_user(&row.owner, Event { body, conversation_id: Some(row.id.clone()), seq: None });
@@ -35,7 +40,7 @@ impl Host {
     }
 
     pub async fn modify_conversation(&self, caller: &Caller, request: ModifyConversationRequest) -> Result<Empty> {
-        let mut row = self.conversation(caller, &request.conversation_id).await?;
+        let mut row = self.conversation_to_change(caller, &request.conversation_id).await?;
         row.title = request.title.trim().into();
         if row.title.is_empty() || row.title.chars().count() > TITLE_CHARS {
             return Err(ErrorCode::InvalidParameter.because(format!("`Title` must be 1 to {TITLE_CHARS} characters.")));
@@ -46,7 +51,7 @@ impl Host {
     }
 
     pub async fn reset_conversation(&self, caller: &Caller, request: ConversationRef) -> Result<ResetInfo> {
-        let id = self.conversation(caller, &request.conversation_id).await?.id;
+        let id = self.conversation_to_change(caller, &request.conversation_id).await?.id;
         self.store.reset_conversation(&id).await?;
         self.conversation(caller, &id).await?.reset.ok_or_else(no_conversation)
     }
@@ -61,6 +66,7 @@ impl Host {
         self.cluster.announce(Notice::Deleted(feed.id.clone())).await;
         let body = EventBody::ConversationDeleted {};
         self.hub.tell_user(&row.owner, Event { body, conversation_id: Some(row.id), seq: None });
+        self.store.forget_deleted().await?;
         Ok(Empty {})
     }
 
@@ -134,7 +140,7 @@ impl Host {
         })
     }
 
-    /// The records of a span, and whether there are more beyond them. Large results end a page early.
+    /// The records of a span, and whether there are more beyond them. Large contents end a page early.
     pub(crate) async fn page_of_records(
         &self,
         id: &ConversationId,
@@ -143,14 +149,13 @@ impl Host {
         with_results: bool,
     ) -> Result<(Vec<StoredRecord>, bool)> {
         let mut records = self.store.records(id, span, limit as i64 + 1).await?;
+        let sizes = self.store.sizes(&records, with_results).await?;
         if matches!(span, Span::Before(_)) {
             records.reverse();
         }
         let (mut kept, mut bytes) = (0, 0);
         while kept < limit.min(records.len()) && bytes <= self.limits().result_bytes {
-            if with_results && records[kept].record.role == Role::Assistant {
-                bytes += self.store.result_bytes(&records[kept].record.record_id).await?;
-            }
+            bytes += sizes.get(&records[kept].record.record_id).unwrap_or(&0);
             kept += 1;
         }
         let more = kept < records.len();

@@ -32,7 +32,7 @@ pub use crate::{
     caller::{Caller, Subject},
     config::{ApprovalRule, AuditConfig, HostConfig, Limits, PluginPolicy, Policies, TemplateMode, ViewOrigin},
     connections::StoredVault,
-    live::Link,
+    live::{Backlog, Link},
     reload::{PluginSet, PluginSource},
     templates::{Lock, Offered, Review, Template},
     views::{PreparedView, ViewDescription},

@@ -17,10 +17,6 @@ impl Host {
         cut_off.then_some("the database cannot be reached").or(self.draining.is_cancelled().then_some("shutting down"))
     }
 
-    pub fn is_closing(&self) -> bool {
-        self.draining.is_cancelled()
-    }
-
     pub(crate) fn check_takes_work(&self) -> Result<()> {
         if self.draining.is_cancelled() {
             return Err(ErrorCode::InternalError.because("Casement is shutting down. Try again in a moment."));

@@ -75,6 +75,9 @@ impl Host {
         loop {
             ticks.tick().await;
             self.rates.forget_idle();
+            if let Err(error) = self.store.forget_deleted().await {
+                tracing::warn!("deleted conversations may still be in the database's log: {error}");
+            }
             let days = i64::from(self.config.audit.retention_days);
             if days > 0
                 && let Err(error) = self.audit.prune(now_ms() - days * 86_400_000).await

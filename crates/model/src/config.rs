@@ -26,6 +26,8 @@ pub struct ModelConfig {
     pub reasoning: Option<String>,
     /// How long the provider may stay silent, before its first event or between two.
     pub idle_timeout: Duration,
+    /// The most text, reasoning and arguments in one reply.
+    pub reply_bytes: usize,
 }
 
 impl fmt::Debug for ModelConfig {
@@ -42,6 +44,7 @@ impl fmt::Debug for ModelConfig {
             .field("max_output_tokens", &self.max_output_tokens)
             .field("reasoning", &self.reasoning)
             .field("idle_timeout", &self.idle_timeout)
+            .field("reply_bytes", &self.reply_bytes)
             .finish()
     }
 }
@@ -119,6 +122,7 @@ pub(crate) struct Provider {
     pub max_output_tokens: Option<u32>,
     pub reasoning: Option<ReasoningEffort>,
     pub idle_timeout: Duration,
+    pub reply_bytes: usize,
 }
 
 impl Provider {
@@ -167,6 +171,7 @@ impl Provider {
             max_output_tokens: config.max_output_tokens,
             reasoning: given(config.reasoning.as_deref()).map(parse_reasoning).transpose()?,
             idle_timeout: config.idle_timeout,
+            reply_bytes: config.reply_bytes,
         })
     }
 }

@@ -25,7 +25,7 @@ pub enum Error {
     Rejected { detail: String },
     #[error("The model provider's content filter stopped the reply ({reason}). Try other wording.")]
     Blocked { reason: String },
-    #[error("The model sent nothing for {after:?}. Try again, or allow a slow model more time.")]
+    #[error("The model sent nothing for {after:?}. Try again, or raise `limits.model_idle_seconds`.")]
     Timeout { after: Duration },
     #[error("The model's reply was cut short ({detail}). Try again.")]
     CutShort { detail: String },

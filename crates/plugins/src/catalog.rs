@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::Notify;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::account::Account;
 use crate::connection::Connection;
@@ -72,6 +72,7 @@ pub(crate) struct Catalog {
     resources_edition: AtomicU64,
     /// Wakes the slot, which lists again in the background.
     pub outdated: Notify,
+    resources_outdated: Notify,
 }
 
 /// Editions are unique across catalogs, so one alone keys a cache entry.
@@ -90,6 +91,7 @@ impl Catalog {
             tools_edition: new_edition().into(),
             resources_edition: new_edition().into(),
             outdated: Notify::new(),
+            resources_outdated: Notify::new(),
         }
     }
 
@@ -100,7 +102,16 @@ impl Catalog {
 
     pub fn resources_changed(&self) {
         self.forget_resources();
-        self.context.diagnostics.announce(ChangeKind::Resources, &self.user);
+        self.resources_outdated.notify_one();
+    }
+
+    /// Every socket hears of a change, so a server that reports them without end is passed on at this pace.
+    pub async fn announce_resources(&self, pause: Duration) {
+        loop {
+            self.resources_outdated.notified().await;
+            self.context.diagnostics.announce(ChangeKind::Resources, &self.user);
+            sleep(pause).await;
+        }
     }
 
     pub fn forget_resources(&self) {
@@ -210,7 +221,7 @@ impl Pages {
             if !self.add(&page)? {
                 let limit = self.limit;
                 self.warnings
-                    .push(format!("Only the first {limit} tools are used. Raise the tool limit for the rest."));
+                    .push(format!("Only the first {limit} tools are used. Raise `limits.plugin_tools` for the rest."));
                 return Ok(());
             }
             barren = if self.tools.len() == before { barren + 1 } else { 0 };

@@ -89,6 +89,8 @@ pub(crate) enum Fault {
     Timeout(Duration),
     #[error("sent a message over the size limit.")]
     TooLarge,
+    #[error("sent a result that is nested too deeply: `limits.result_depth` is {0}.")]
+    TooDeep(usize),
     #[error("sent {0}. Check that it is a working MCP server.")]
     Malformed(String),
     #[error(

@@ -16,6 +16,7 @@ use crate::error::{Error, Fault};
 use crate::identity::Identity;
 use crate::json;
 use crate::settings::Context;
+use crate::shape::Shape;
 use crate::slot::Slot;
 use crate::slots::Slots;
 use crate::spec::PluginSpec;
@@ -167,7 +168,11 @@ impl Plugin {
     async fn send(&self, connection: &Connection, request: &Arc<Request>) -> Result<Arc<str>, Fault> {
         let limits = &self.context.limits;
         let result = connection.request(request, limits.call_timeout).await?;
-        if result.len() > limits.result_bytes { Err(Fault::TooLarge) } else { Ok(result) }
+        match result {
+            _ if result.len() > limits.result_bytes => Err(Fault::TooLarge),
+            _ if Shape::is_deeper(&result, limits.result_depth) => Err(Fault::TooDeep(limits.result_depth)),
+            result => Ok(result),
+        }
     }
 
     /// Runs `work` on the user's connection, and once more if that is both safe and likely to help.
@@ -186,6 +191,9 @@ impl Plugin {
             };
             let outcome = work(slot.clone(), connection).await;
             slot.touch();
+            if matches!(outcome, Err(Fault::Timeout(_))) {
+                slot.timed_out.notify_one();
+            }
             match outcome {
                 Err(Fault::Replaced) if moves.next().is_some() => continue,
                 Err(Fault::Forgotten(_)) if !repeated => {}

@@ -19,6 +19,9 @@ use crate::vault::Secrets;
 pub struct Limits {
     /// The largest tool result or resource.
     pub result_bytes: usize,
+    pub result_depth: usize,
+    /// The most users who have a session or process of their own with one plugin.
+    pub sessions: usize,
     /// The most tools taken from one plugin.
     pub tools: usize,
     pub call_timeout: Duration,
@@ -26,7 +29,13 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { result_bytes: 32 << 20, tools: 2000, call_timeout: Duration::from_secs(300) }
+        Self {
+            result_bytes: 32 << 20,
+            result_depth: 1000,
+            sessions: 4000,
+            tools: 2000,
+            call_timeout: Duration::from_secs(300),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::account::Account;
 use crate::catalog::Catalog;
@@ -13,6 +13,7 @@ use crate::connection::Connection;
 use crate::error::Fault;
 use crate::settings::Context;
 use crate::sources::Sources;
+use crate::wire::Request;
 
 const FIRST_DELAY: Duration = Duration::from_millis(250);
 const LONGEST_DELAY: Duration = Duration::from_secs(15);
@@ -22,6 +23,7 @@ const HEALTHY: Duration = Duration::from_secs(10);
 const BRIEF_DELAY: Duration = Duration::from_secs(1);
 /// Limits the work caused by a server that announces changes without pause.
 const RELIST_PAUSE: Duration = Duration::from_millis(250);
+const SHORTEST_PROBE: Duration = Duration::from_secs(3);
 
 /// No delay the first time, then one that doubles.
 #[derive(Default)]
@@ -62,6 +64,8 @@ pub(crate) struct Slot {
     pub catalog: Arc<Catalog>,
     phase: watch::Sender<Phase>,
     retry_now: Notify,
+    /// Told when a request has run out of time.
+    pub timed_out: Notify,
     sources: Mutex<Sources>,
     last_used: Mutex<Instant>,
 }
@@ -76,6 +80,7 @@ impl Slot {
                 otherwise: Fault::Connecting,
             }),
             retry_now: Notify::new(),
+            timed_out: Notify::new(),
             sources: Mutex::default(),
             last_used: Mutex::new(now),
             context,
@@ -179,6 +184,8 @@ impl Slot {
                 fault = line.lost() => fault,
                 () = connection.listen() => unreachable!(),
                 () = self.keep_tools_fresh(&connection) => unreachable!(),
+                () = self.catalog.announce_resources(RELIST_PAUSE) => unreachable!(),
+                fault = self.until_unresponsive(&connection) => fault,
             };
             drop(connection);
 
@@ -224,6 +231,22 @@ impl Slot {
         tokio::select! {
             () = sleep(delay) => {}
             () = self.retry_now.notified() => {}
+        }
+    }
+
+    /// A process that is stuck never exits, so after a request has run out of time it must show that it is there.
+    async fn until_unresponsive(&self, connection: &Connection) -> Fault {
+        let patience =
+            self.context.limits.call_timeout.clamp(SHORTEST_PROBE, self.context.timing.connect.max(SHORTEST_PROBE));
+        loop {
+            self.timed_out.notified().await;
+            let probe = Request::list("tools/list", None, None);
+            if !self.context.is_http() && timeout(patience, connection.exchange(&probe)).await.is_err() {
+                let fault = Fault::Exited("no answer to anything".into());
+                connection.line.lose(fault.clone());
+                connection.line.close.cancel();
+                return fault;
+            }
         }
     }
 

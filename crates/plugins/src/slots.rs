@@ -101,16 +101,18 @@ impl Slots {
         }
     }
 
-    /// At the cap on processes, the one that has been idle longest gives way.
+    /// At the cap on sessions or processes, the one that has been idle longest gives way.
     fn make_room(&self, table: &mut Table) -> Result<(), Fault> {
-        let Some(cap) = self.context.identity.processes.filter(|&cap| table.by_user.len() >= cap) else {
-            return Ok(());
+        let (cap, what, key) = match self.context.identity.processes {
+            Some(cap) => (cap, "processes", "processes"),
+            None => (self.context.limits.sessions, "sessions", "limits.plugin_sessions"),
         };
+        if table.by_user.len() < cap {
+            return Ok(());
+        }
         let idle = table.by_user.values().filter(|slot| !is_busy(slot)).min_by_key(|slot| slot.last_used()).cloned();
         let idle = idle.ok_or_else(|| {
-            Fault::Start(format!(
-                "all {cap} of its processes are busy for other users. Try again, or raise `processes`."
-            ))
+            Fault::Start(format!("all {cap} of its {what} are busy for other users. Try again, or raise `{key}`."))
         })?;
         idle.account.retire(Fault::Replaced);
         table.remove(&idle);

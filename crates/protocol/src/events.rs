@@ -96,6 +96,33 @@ impl From<EventBody> for Event {
 }
 
 impl Event {
+    /// Roughly how many bytes it holds.
+    pub fn size(&self) -> usize {
+        use EventBody::*;
+        const IDS: usize = 256;
+        let of_content = |content: &Content| match content {
+            Content::Text { text } => text.len(),
+            Content::McpApp { mcp_app } => mcp_app.tool_result.as_ref().map_or(0, |result| result.len()),
+        };
+        let of_message = |message: &Message| {
+            let arguments = message.tool_call.as_ref().map_or(0, |call| call.arguments.len());
+            IDS + arguments + message.contents.iter().map(of_content).sum::<usize>()
+        };
+        IDS + match &self.body {
+            RequestAck { request_ack: record, .. } | ResponseCompleted { response: record } => {
+                record.messages.iter().map(of_message).sum()
+            }
+            MessageAdded { message } | MessageProcessing { message, .. } | MessageDone { message, .. } => {
+                of_message(message)
+            }
+            ContentAdded { content, .. } => of_content(content),
+            TextDelta(change) | TextReplace(change) => change.text.len(),
+            ArgumentsDelta { text, .. } | ViewCall { arguments: text, .. } => text.len(),
+            ApprovalRequested { approval } => approval.arguments.len(),
+            _ => 0,
+        }
+    }
+
     /// The record that this event is part of.
     pub fn record_id(&self) -> Option<&RecordId> {
         use EventBody::*;

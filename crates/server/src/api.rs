@@ -11,14 +11,15 @@ use axum::{
 use casement_host::Result;
 use casement_protocol::{ExportAuditRequest, ExportFormat};
 
-use crate::{Server, actions::Context, replies, site::Site};
+use crate::{Server, actions::Context, body::BodyLimit, load::Admission, replies, site::Site};
 
 /// The body is read only for a caller with a good token.
-async fn accept(server: Arc<Server>, request: Request) -> Result<(Context, Bytes)> {
+async fn accept(server: Arc<Server>, request: Request) -> Result<(Context, Bytes, Admission)> {
     let (mut parts, body) = request.into_parts();
     let session = server.bearer(&parts.headers).await?;
-    let body = replies::read_body(body, replies::body_limit(server.host.limits()), "arguments_bytes").await?;
-    Ok((Context { server, session, site: Site::take(&mut parts.extensions) }, body))
+    let mut admission = server.load.of(&session.caller).admit(0)?;
+    let body = BodyLimit::of_actions(server.host.limits()).read(body, &mut admission.body).await?;
+    Ok((Context { server, session, site: Site::take(&mut parts.extensions) }, body, admission))
 }
 
 pub(crate) async fn handle(
@@ -27,15 +28,16 @@ pub(crate) async fn handle(
     request: Request,
 ) -> Response {
     let run = async {
-        let (context, body) = accept(server, request).await?;
-        context.run(&action, body).await
+        let (context, body, admission) = accept(server, request).await?;
+        let share = admission.share().clone();
+        share.unread(context.run(&action, body, admission).await?)
     };
     run.await.map_or_else(replies::failure, |reply| replies::json_bytes(StatusCode::OK, reply))
 }
 
 pub(crate) async fn export_audit(State(server): State<Arc<Server>>, request: Request) -> Response {
     let export = async {
-        let (context, body) = accept(server, request).await?;
+        let (context, body, _) = accept(server, request).await?;
         context.require_admin()?;
         let ExportAuditRequest { filter, format } = replies::parse(&body)?;
         let log = context.server.host.audit_log().clone();
@@ -50,7 +52,7 @@ pub(crate) async fn export_audit(State(server): State<Arc<Server>>, request: Req
 
 pub(crate) async fn metrics(State(server): State<Arc<Server>>, request: Request) -> Response {
     let read = async {
-        let (context, _) = accept(server, request).await?;
+        let (context, ..) = accept(server, request).await?;
         context.require_admin()?;
         let media_type = [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
         Ok((media_type, context.server.host.metrics_text()).into_response())

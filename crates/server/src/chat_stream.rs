@@ -1,27 +1,31 @@
 //! One turn as server-sent events.
 
-use std::{collections::HashSet, convert::Infallible, sync::Arc};
+use std::{collections::HashSet, convert::Infallible, sync::Arc, time::Duration};
 
 use axum::{
-    body::Bytes,
+    body::{Body, Bytes},
     extract::{Request, State},
-    http::{HeaderMap, StatusCode, header},
-    response::{
-        IntoResponse, Response, Sse,
-        sse::{self, KeepAlive},
-    },
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
 };
-use casement_host::{Link, Result};
+use casement_host::{Backlog, Link, Result};
 use casement_protocol::*;
-use futures::{FutureExt, StreamExt, future::BoxFuture, stream};
+use futures::{FutureExt, Stream, StreamExt, future::BoxFuture, stream};
 use serde::{Deserialize, de::IgnoredAny};
-use tokio::sync::mpsc;
 
 use crate::{
     Server,
     auth::{Session, Who, check_named_user},
+    body::BodyLimit,
+    load::{Admission, Kind, SMALL, Share, until_written},
     replies,
 };
+
+const BEHIND: &str = "This stream has missed events, as happens past `limits.backlog_events` or `limits.backlog_bytes`. \
+    Resume it with `AfterSeq`.";
+
+/// Proxies close a stream that is silent for long.
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 /// What is read before the request is known to be a chat request or a resumption.
 #[derive(Default, Deserialize)]
@@ -38,28 +42,38 @@ struct Following {
     link: Arc<Link>,
     /// Resolves when the caller's token expires or is revoked.
     lapse: BoxFuture<'static, Error>,
-    events: mpsc::Receiver<Arc<Event>>,
+    events: Backlog,
     /// Every record's events pass while a resumed stream catches up.
     backlog: usize,
     records: HashSet<RecordId>,
     running: HashSet<RecordId>,
+    /// A stream is one of its user's requests until it ends.
+    admission: Admission,
 }
 
 pub(crate) async fn handle(State(server): State<Arc<Server>>, request: Request) -> Response {
     let (parts, body) = request.into_parts();
-    // A character that JSON escapes takes up to six bytes.
-    let limit = server.host.limits().message_bytes.saturating_mul(6).saturating_add(64 * 1024);
-    let body = match replies::read_body(body, limit, "message_bytes").await {
+    // A bad token is reported only once the body has given the request's id.
+    let bearer = match parts.headers.contains_key(header::AUTHORIZATION) {
+        true => Some(server.bearer(&parts.headers).await),
+        false => None,
+    };
+    let mut arriving = match &bearer {
+        Some(Ok(session)) => server.load.of(&session.caller).hold(Kind::Received),
+        _ => server.load.anonymous().hold(Kind::Received),
+    };
+    let body = match BodyLimit::of_chat(server.host.limits()).read(body, &mut arriving).await {
         Ok(body) => body,
         Err(error) => return refusal(ChatError::new(error, "")),
     };
+    drop(arriving);
     let Preamble { request_id, after_seq, contents } = replies::parse(&body).unwrap_or_default();
     if after_seq.is_some() && contents.is_some() {
         let error = ErrorCode::InvalidParameter
             .because("Send `Contents` to start a turn or `AfterSeq` to resume one, not both.");
         return refusal(ChatError::new(error, &request_id));
     }
-    let session = match authenticate(&server, &parts.headers, &body).await {
+    let session = match authenticate(&server, bearer, &body) {
         Ok(Some(session)) => session,
         Ok(None) => {
             let message = "No `[[credentials]]` entry has that `app_key`.".into();
@@ -69,15 +83,17 @@ pub(crate) async fn handle(State(server): State<Arc<Server>>, request: Request) 
     };
     let host = server.host.clone();
     match host.detach(begin(server, session, body, after_seq.is_some())).await {
-        Ok(following) => respond(stream::unfold(following, Following::next)),
+        Ok(following) => {
+            let share = following.admission.share().clone();
+            respond(stream::unfold(following, Following::next).then(move |event| counted(share.clone(), event)))
+        }
         Err(error) => refusal(ChatError::new(error, &request_id)),
     }
 }
 
 /// `None` means an `AppKey` that is not ours, for which ADP has a code of its own.
-async fn authenticate(server: &Server, headers: &HeaderMap, body: &[u8]) -> Result<Option<Session>> {
-    if headers.contains_key(header::AUTHORIZATION) {
-        let session = server.bearer(headers).await?;
+fn authenticate(server: &Server, bearer: Option<Result<Session>>, body: &[u8]) -> Result<Option<Session>> {
+    if let Some(session) = bearer.transpose()? {
         return check_named_user(&session.caller, body).map(|()| Some(session));
     }
     let who: Who = replies::parse(body)?;
@@ -97,7 +113,8 @@ async fn begin(
     body: Bytes,
     resuming: bool,
 ) -> Result<Following> {
-    let (link, events) = Link::new();
+    let admission = server.load.of(&caller).admit(body.len())?;
+    let (link, events) = admission.share().link();
     let records = match resuming {
         true => server.host.resume(&caller, &link, replies::parse(&body)?).await?,
         false => vec![server.host.start_turn(&caller, &link, replies::parse(&body)?).await?],
@@ -108,7 +125,15 @@ async fn begin(
         Some(proof) => async move { server.keyring.lapse(&proof).await }.boxed(),
         None => std::future::pending().boxed(),
     };
-    Ok(Following { lapse, backlog: if resuming { events.len() } else { 0 }, link, events, records, running })
+    Ok(Following {
+        lapse,
+        backlog: if resuming { events.count() } else { 0 },
+        link,
+        events,
+        records,
+        running,
+        admission,
+    })
 }
 
 impl Following {
@@ -120,7 +145,7 @@ impl Following {
                 event = self.events.recv() => Ok(event?),
                 // What was queued before the link was cut off is still good, so the stream ends where the gap begins.
                 () = self.link.closed.cancelled() => {
-                    Err(ErrorCode::RequestLimitExceeded.because("This stream fell too far behind. Resume it with `AfterSeq`."))
+                    Err(ErrorCode::RequestLimitExceeded.because(BEHIND))
                 }
             };
             let event = match received {
@@ -145,18 +170,34 @@ impl Following {
 
 /// ADP's clients read a refusal from the stream, so it comes with status 200 like any other event.
 fn refusal(error: ChatError) -> Response {
-    respond(stream::iter([Arc::new(EventBody::Error { error }.into())]))
+    respond(stream::iter([frame(&EventBody::Error { error }.into()).into()]))
 }
 
-fn respond(events: impl futures::Stream<Item = Arc<Event>> + Send + 'static) -> Response {
-    let frames = events
-        .map(|event| sse::Event::default().event(event.body.name()).json_data(&*event).expect("events are plain data"));
-    let frames = frames.chain(stream::iter([sse::Event::default().event("done").data("[DONE]")]));
-    // Tells nginx to pass events on as they come.
-    (
-        StatusCode::OK,
-        [("x-accel-buffering", "no")],
-        Sse::new(frames.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default()),
-    )
-        .into_response()
+/// JSON as we write it has no line break, so it is one line of data.
+fn frame(event: &Event) -> Vec<u8> {
+    let mut frame = format!("event: {}\ndata: ", event.body.name()).into_bytes();
+    serde_json::to_writer(&mut frame, event).expect("events are plain data");
+    frame.extend(b"\n\n");
+    frame
+}
+
+async fn counted(share: Arc<Share>, event: Arc<Event>) -> Bytes {
+    if event.size() <= SMALL {
+        return frame(&event).into();
+    }
+    share.caught_up().await;
+    let (frame, mut hold) = (frame(&event), share.hold(Kind::Unread));
+    hold.add(frame.len());
+    until_written(frame, hold)
+}
+
+fn respond(frames: impl Stream<Item = Bytes> + Send + 'static) -> Response {
+    let frames = frames.chain(stream::iter([Bytes::from("event: done\ndata: [DONE]\n\n")])).boxed();
+    let frames = stream::unfold(frames, async |mut frames| {
+        let frame = tokio::time::timeout(KEEP_ALIVE, frames.next()).await.unwrap_or_else(|_| Some(":\n\n".into()))?;
+        Some((Ok::<_, Infallible>(frame), frames))
+    });
+    // The last header tells nginx to pass events on as they come.
+    let headers = [("content-type", "text/event-stream"), ("cache-control", "no-cache"), ("x-accel-buffering", "no")];
+    (StatusCode::OK, headers, Body::from_stream(frames)).into_response()
 }

@@ -4,8 +4,11 @@ mod actions;
 mod api;
 mod assets;
 mod auth;
+mod body;
 mod chat_stream;
 mod gateway;
+mod listener;
+mod load;
 mod replies;
 mod sandbox;
 mod signed;
@@ -15,12 +18,11 @@ mod socket;
 use std::{future::Future, io, sync::Arc, time::Duration};
 
 use axum::{
-    Router, ServiceExt,
-    extract::{Request, State},
+    Router,
+    extract::State,
     http::{HeaderMap, StatusCode},
     response::Response,
     routing::{get, post},
-    serve::ListenerExt,
 };
 use casement_host::{Host, Result, StoredVault};
 use casement_plugins::Services;
@@ -68,6 +70,7 @@ pub struct Server {
     provider: Option<open_id::Provider>,
     sandbox: sandbox::Sandbox,
     assets: assets::Assets,
+    load: load::Load,
 }
 
 impl Server {
@@ -75,6 +78,7 @@ impl Server {
         let Access { credentials, issuers, sign_in } = access;
         let (provider, sandbox) = (sign_in.map(open_id::Provider::new), sandbox::Sandbox::open(host.store()).await?);
         Ok(Arc::new(Self {
+            load: load::Load::new(host.limits()),
             host,
             addresses,
             keyring,
@@ -88,14 +92,8 @@ impl Server {
 
     /// Serves until `stop` resolves, then lets the host drain and shuts it down.
     pub async fn serve(self: Arc<Self>, listener: TcpListener, stop: impl Future<Output = ()>) -> io::Result<()> {
-        let routes = self.routes();
-        let server = self.clone();
-        let service =
-            tower::service_fn(move |request: Request| gateway::handle(server.clone(), routes.clone(), request));
-        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         let stopping = tokio_util::sync::CancellationToken::new();
-        let serving = axum::serve(listener, service.into_make_service());
-        let serving = tokio::spawn(serving.with_graceful_shutdown(stopping.clone().cancelled_owned()).into_future());
+        let serving = tokio::spawn(listener::serve(self.clone(), self.routes(), listener, stopping.clone()));
         tokio::select! {
             () = stop => {}
             () = self.keyring.follow() => {}
@@ -107,7 +105,7 @@ impl Server {
         }
         self.host.shutdown().await;
         // The last replies get a moment to leave. A client that never hangs up must not hold the process.
-        tokio::time::timeout(Duration::from_secs(1), serving).await.map_or(Ok(()), |served| served?)
+        tokio::time::timeout(Duration::from_secs(1), serving).await.map_or(Ok(()), |served| Ok(served?))
     }
 
     fn routes(self: &Arc<Self>) -> Router {
@@ -140,7 +138,7 @@ impl Server {
 /// An SDK that was told to use GET must get an error that it can read, and not the chat page.
 async fn front_door(server: State<Arc<Server>>, headers: HeaderMap) -> Response {
     if headers.contains_key("x-tc-action") {
-        return signed::envelope(Err(ErrorCode::InvalidParameter.because("Send actions with POST and a JSON body.")));
+        return signed::refusal(ErrorCode::InvalidParameter.because("Send actions with POST and a JSON body."));
     }
     assets::chat_page(server, headers).await
 }

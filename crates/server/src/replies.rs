@@ -1,34 +1,13 @@
-//! Reading request bodies, and writing JSON replies.
+//! Parsing requests, and writing JSON replies.
 
 use axum::{
-    body::{Body, Bytes, HttpBody},
+    body::Body,
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use casement_host::{Limits, Result};
+use casement_host::Result;
 use casement_protocol::{Error, ErrorCode, Failure, McpResult};
 use serde::{Serialize, de::DeserializeOwned};
-
-/// Room for the largest arguments once they are escaped inside a string.
-pub(crate) fn body_limit(limits: &Limits) -> usize {
-    let largest =
-        limits.arguments_bytes.max(limits.model_context_bytes).max(limits.message_bytes).max(limits.view_state_bytes);
-    largest.saturating_mul(2).saturating_add(64 * 1024)
-}
-
-pub(crate) async fn read_body(body: Body, limit: usize, limit_name: &str) -> Result<Bytes> {
-    let too_large =
-        || ErrorCode::LimitExceeded.because(format!("The request is larger than `limits.{limit_name}` allows."));
-    if body.size_hint().lower() > limit as u64 {
-        return Err(too_large());
-    }
-    axum::body::to_bytes(body, limit).await.map_err(|error| {
-        match error.into_inner().is::<http_body_util::LengthLimitError>() {
-            true => too_large(),
-            false => ErrorCode::InvalidParameter.because("The request's body was cut short."),
-        }
-    })
-}
 
 /// An empty body is a request with no fields.
 pub(crate) fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
@@ -67,12 +46,12 @@ pub(crate) fn result_to_json(McpResult { result }: &McpResult) -> Vec<u8> {
 }
 
 /// The type has no charset: with one, Tencent's Python SDK takes an error for an empty success.
-pub(crate) fn json_bytes(status: StatusCode, body: Vec<u8>) -> Response {
+pub(crate) fn json_bytes(status: StatusCode, body: impl Into<Body>) -> Response {
     let headers = [
         (header::CONTENT_TYPE, HeaderValue::from_static("application/json")),
         (header::CACHE_CONTROL, HeaderValue::from_static("no-store")),
     ];
-    (status, headers, Body::from(body)).into_response()
+    (status, headers, body.into()).into_response()
 }
 
 pub(crate) fn json(status: StatusCode, value: &impl Serialize) -> Response {

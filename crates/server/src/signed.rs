@@ -7,8 +7,8 @@ use axum::{
     http::StatusCode,
     response::Response,
 };
-use casement_host::Result;
-use casement_protocol::{ErrorCode, Failure, now_ms};
+use casement_host::{Caller, Result, Subject};
+use casement_protocol::{Error, ErrorCode, Failure, now_ms};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -16,6 +16,8 @@ use crate::{
     Server,
     actions::Context,
     auth::{Session, Who, verify_signature},
+    body::BodyLimit,
+    load::{Kind, Share},
     replies,
     site::Site,
 };
@@ -38,34 +40,44 @@ struct Options {
 }
 
 pub(crate) async fn handle(State(server): State<Arc<Server>>, request: Request) -> Response {
-    envelope(run(server, request).await)
+    let reply = run(server, request).await.and_then(|(share, reply)| share.unread(enveloped(&reply)));
+    reply.map_or_else(refusal, |reply| replies::json_bytes(StatusCode::OK, reply))
 }
 
-pub(crate) fn envelope(reply: Result<Vec<u8>>) -> Response {
-    let reply = reply.unwrap_or_else(|error| replies::to_json(&Failure { error }));
+pub(crate) fn refusal(error: Error) -> Response {
+    replies::json_bytes(StatusCode::OK, enveloped(&replies::to_json(&Failure { error })))
+}
+
+fn enveloped(reply: &[u8]) -> Vec<u8> {
     // Every reply is an object, so the request id can go in without parsing it again.
     let fields = &reply[1..];
     let opening =
         format!(r#"{{"Response":{{"RequestId":"{}"{}"#, uuid::Uuid::new_v4(), if fields == b"}" { "" } else { "," });
-    replies::json_bytes(StatusCode::OK, [opening.as_bytes(), fields, b"}"].concat())
+    [opening.as_bytes(), fields, b"}"].concat()
 }
 
-async fn run(server: Arc<Server>, request: Request) -> Result<Vec<u8>> {
+async fn run(server: Arc<Server>, request: Request) -> Result<(Arc<Share>, Vec<u8>)> {
     let (mut parts, body) = request.into_parts();
     let site = Site::take(&mut parts.extensions);
     let signature = verify_signature(&server.credentials, &parts, now_ms() / 1000)?;
-    let body = replies::read_body(body, replies::body_limit(server.host.limits()), "arguments_bytes").await?;
+    // The user is named in the body, so until that is read it counts against the tenant.
+    let tenant = Caller::new(Subject::Backend { tenant: signature.tenant().clone(), user: None });
+    let mut arriving = server.load.of(&tenant).hold(Kind::Received);
+    let body = BodyLimit::of_actions(server.host.limits()).read(body, &mut arriving).await?;
+    drop(arriving);
     let caller = signature.covers(&body)?.caller(&replies::parse::<Who>(&body)?)?;
     let action = parts.headers.get("x-tc-action").and_then(|action| action.to_str().ok());
     let action = action.ok_or_else(|| ErrorCode::MissingParameter.because("The X-TC-Action header is missing."))?;
+    let share = server.load.of(&caller);
+    let admission = share.admit(body.len())?;
     let context = Context { server, session: Session { caller, proof: None }, site };
     if !RESHAPED.contains(&action) {
-        return context.run(action, body).await;
+        return Ok((share, context.run(action, body, admission).await?));
     }
     let extended = replies::parse::<Options>(&body)?.extended == Some(true);
-    let mut reply = replies::parse(&context.run(action, body).await?)?;
+    let mut reply = replies::parse(&context.run(action, body, admission).await?)?;
     reshape(&mut reply, extended);
-    Ok(replies::to_json(&reply))
+    Ok((share, replies::to_json(&reply)))
 }
 
 fn reshape(value: &mut Value, extended: bool) {

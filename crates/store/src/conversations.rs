@@ -117,4 +117,14 @@ impl Store {
     pub async fn delete_conversation(&self, id: &ConversationId, owner: &User) -> Result<()> {
         self.execute(sql!("DELETE FROM conversations WHERE id = $1 AND owner = $2", id, owner)).await.map(drop)
     }
+
+    /// SQLite overwrites what is deleted, but earlier copies of those pages stay in its log until that is emptied.
+    /// A long read, such as a backup, prevents that. It is not waited for, since every write would wait as well.
+    pub async fn forget_deleted(&self) -> Result<()> {
+        if self.sqlite {
+            let empty_log = "PRAGMA busy_timeout = 1000; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = 10000";
+            self.execute(sql!(empty_log)).await?;
+        }
+        Ok(())
+    }
 }

@@ -26,7 +26,7 @@ const SQLITE_FILE: &str = "casement.db";
 const OPEN_LOCK: &str = "open.lock";
 
 const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-    PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST";
+    PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON";
 
 /// A node that freezes in a transaction must not keep the others from the rows that it has locked.
 const POSTGRES_SETTINGS: &str = "SET idle_in_transaction_session_timeout = '5s'";

@@ -115,15 +115,21 @@ impl Store {
         self.rows(select, read_message).await
     }
 
-    /// The size of the results that [`Store::messages`] would give with a record.
-    pub async fn result_bytes(&self, record: &RecordId) -> Result<usize> {
+    /// The size of what [`Store::messages`] would give for each of these records.
+    pub async fn sizes(&self, records: &[StoredRecord], with_results: bool) -> Result<HashMap<RecordId, usize>> {
+        let (Some(first), Some(last)) = (records.first(), records.last()) else { return Ok(HashMap::new()) };
         let select = sql!(
-            "SELECT CAST(COALESCE(SUM(octet_length(s.json)), 0) AS BIGINT) AS bytes
-             FROM messages m JOIN views v ON v.message_id = m.id JOIN results s ON s.message_id = m.id
-             WHERE m.record_id = $1",
-            record
+            "SELECT r.id, CAST(SUM(COALESCE(octet_length(m.arguments), 0) + COALESCE(octet_length(m.text), 0)
+                 + COALESCE((SELECT octet_length(json) FROM results WHERE message_id = v.message_id AND $1 = 1), 0)
+             ) AS BIGINT) AS bytes
+             FROM records r JOIN messages m ON m.record_id = r.id LEFT JOIN views v ON v.message_id = m.id
+             WHERE r.conversation_id = $2 AND r.first_seq BETWEEN $3 AND $4 GROUP BY r.id",
+            i64::from(with_results),
+            first.record.conversation_id,
+            first.first_seq,
+            last.first_seq
         );
-        Ok(self.row(select, |row| row.int("bytes")).await?.unwrap_or(0) as usize)
+        Ok(self.rows(select, |row| Ok((row.text("id")?, row.int("bytes")? as usize))).await?.into_iter().collect())
     }
 
     /// The messages of one record, with their results.

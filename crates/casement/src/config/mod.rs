@@ -177,6 +177,7 @@ impl Config {
             max_output_tokens: table.max_output_tokens,
             reasoning: table.reasoning,
             idle_timeout: Duration::from_secs(self.file.limits.model_idle_seconds.into()),
+            reply_bytes: self.file.limits.model_reply_bytes,
         });
         model.map(Some).map_err(|error| {
             let key = format!("model.{}", error.key);

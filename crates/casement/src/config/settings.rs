@@ -52,6 +52,8 @@ impl Settings {
     pub fn plugin_limits(&self) -> casement_plugins::Limits {
         casement_plugins::Limits {
             result_bytes: self.limits.result_bytes,
+            result_depth: self.limits.result_depth,
+            sessions: self.limits.plugin_sessions,
             tools: self.limits.plugin_tools,
             call_timeout: Duration::from_secs(self.limits.tool_call_seconds.into()),
         }

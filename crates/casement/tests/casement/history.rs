@@ -52,11 +52,12 @@ async fn history_pages_in_every_direction() {
 
 #[tokio::test]
 async fn large_results_end_a_page_early_and_paging_still_finds_every_record() {
-    let app = TestApp::with_toml("limits.result_bytes = 20000").await;
+    let tools = vec![view_tool("show", json!({"result": {"content": [], "_meta": {"padding": "x".repeat(12_000)}}}))];
+    let app = Setup { toml: "limits.result_bytes = 20000".into(), tools, ..Default::default() }.start().await;
     let chat = app.chat().await;
     let mut records = vec![];
     for _ in 0..5 {
-        records.push(chat.run("show", json!({"padding": "x".repeat(6000)})).await["RecordId"].take());
+        records.push(chat.run("show", json!({})).await["RecordId"].take());
     }
     let (mut found, mut anchor) = (vec![], json!(""));
     for more in [true, true, false] {
@@ -69,6 +70,9 @@ async fn large_results_end_a_page_early_and_paging_still_finds_every_record() {
     let light = chat.act("DescribeConversationMessageList", json!({"OmitToolResults": true})).await;
     assert_eq!(list(&light["MessageList"]).len(), 5);
     assert_contains(text(&chat.resume(0).await.refusal().await["Message"]), "Read history");
+    chat.run("show", json!({"padding": "x".repeat(20_000)})).await;
+    let light = chat.act("DescribeConversationMessageList", json!({"OmitToolResults": true})).await;
+    assert_eq!(list(&light["MessageList"]).len(), 1, "arguments count too");
 }
 
 #[tokio::test]

@@ -6,12 +6,14 @@ mod accounts;
 mod approvals;
 mod audit;
 mod crashes;
+mod crowding;
+mod deleting;
 mod door;
-
+mod faults;
 mod groups;
 mod history;
+mod limits;
 mod metrics;
-
 mod outages;
 mod questions;
 mod reload;

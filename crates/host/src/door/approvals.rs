@@ -11,9 +11,6 @@ use tokio_util::sync::CancellationToken;
 use super::{Checked, Halt, Verdict, definition_hash};
 use crate::{Caller, Host, Result, audit, catalog::Listed, cluster::Query, config::seconds};
 
-/// More prompts than this at once are a flood, not questions.
-const MOST_PER_USER: usize = 64;
-
 #[derive(Default)]
 pub(crate) struct Approvals(Mutex<HashMap<ApprovalId, Waiting>>);
 
@@ -50,7 +47,7 @@ impl Host {
         let asking = if approval.second_person { "asked a second person" } else { "asked the user" };
         let (kind, decision) = (AuditKind::Approval, AuditDecision::Noted);
         self.audit.append(AuditEntry { kind, decision, detail: asking.into(), ..call.entry.clone() }).await?;
-        let answer = match self.approvals.hold(&approval, &call.owner.user) {
+        let answer = match self.approvals.hold(&approval, &call.owner.user, self.limits().user_approvals) {
             Ok(answer) => answer,
             Err(error) => return Err(self.refuse(call.entry.clone(), error).await.into()),
         };
@@ -225,11 +222,12 @@ impl Approvals {
         Ok(())
     }
 
-    fn hold(&self, approval: &Approval, owner: &User) -> Result<oneshot::Receiver<Answer>> {
+    fn hold(&self, approval: &Approval, owner: &User, most: usize) -> Result<oneshot::Receiver<Answer>> {
         let mut all = self.0.lock();
         let siblings = all.values().filter(|waiting| waiting.owner == *owner);
-        if siblings.count() >= MOST_PER_USER {
-            let message = format!("{MOST_PER_USER} calls are waiting for approval already. Decide those first.");
+        if siblings.count() >= most {
+            let message =
+                format!("Too many calls wait for approval: `limits.user_approvals` is {most}. Decide some first.");
             return Err(ErrorCode::RequestLimitExceeded.because(message));
         }
         let (answer, receiver) = oneshot::channel();

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use casement_plugins::{Arguments, Tool};
+use casement_plugins::{Arguments, Shape, Tool};
 use casement_protocol::ErrorCode;
 use regex::Regex;
 use serde_json::Value;
@@ -11,6 +11,7 @@ use crate::{Limits, Result, config::check_size};
 
 pub(super) fn parse(text: &str, limits: &Limits) -> Result<Value> {
     check_size("The arguments", text.len(), "arguments_bytes", limits.arguments_bytes)?;
+    check_shape(text, limits)?;
     let invalid = |why: String| Err(ErrorCode::InvalidParameter.because(format!("`Arguments` {why}.")));
     match casement_plugins::parse_json::<Value>(if text.trim().is_empty() { "{}" } else { text }) {
         Err(error) => invalid(format!("must be a JSON object: {error}")),
@@ -28,6 +29,16 @@ pub(super) fn validate(mut parsed: Value, tool: &Tool) -> Result<Arguments> {
         ErrorCode::InvalidParameter.because(format!("The arguments do not fit the tool {:?}: {why}", tool.name))
     })?;
     Ok(parsed.as_object_mut().map(std::mem::take).unwrap_or_default().into())
+}
+
+/// A value in memory can take forty times its text, and whatever walks it recurses.
+fn check_shape(text: &str, limits: &Limits) -> Result<()> {
+    let (problem, name, limit) = match Shape::of(text) {
+        shape if shape.depth > limits.arguments_depth => ("are nested too deeply", "depth", limits.arguments_depth),
+        shape if shape.values > limits.arguments_values => ("hold too many values", "values", limits.arguments_values),
+        _ => return Ok(()),
+    };
+    Err(ErrorCode::LimitExceeded.because(format!("The arguments {problem}: `limits.arguments_{name}` is {limit}.")))
 }
 
 fn has_huge_number(value: &Value) -> bool {

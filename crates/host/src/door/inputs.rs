@@ -10,8 +10,6 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::{Caller, Host, Result, cluster::Query, config::seconds, live::Feed, results::clip};
 
-const MOST_PER_USER: usize = 64;
-
 /// A server may ask for more scopes after each consent, but not for ever.
 const MOST_CONNECTS_PER_CALL: usize = 3;
 
@@ -124,7 +122,7 @@ impl Host {
         let (answer, answered) = oneshot::channel();
         {
             let mut all = self.inputs.0.lock();
-            if all.values().filter(|open| open.owner == *asker.owner).count() >= MOST_PER_USER {
+            if all.values().filter(|open| open.owner == *asker.owner).count() >= self.limits().user_approvals {
                 return Answer::Cancel;
             }
             all.insert(

@@ -8,6 +8,7 @@ mod arguments;
 mod inputs;
 mod policy;
 mod rates;
+mod seats;
 
 use std::{pin::pin, sync::Arc, time::Instant};
 
@@ -18,13 +19,13 @@ use casement_protocol::{
 use casement_store::{AuditEntry, AuditReceipt, ViewRow};
 use tokio_util::sync::CancellationToken;
 
-use self::inputs::Asker;
 pub(crate) use self::{
     approvals::Approvals,
     inputs::Inputs,
     policy::{Labels, Rights, ToolLabels, Verdict},
     rates::Rates,
 };
+use self::{inputs::Asker, seats::Seat};
 use crate::{Caller, Host, Member, Result, audit, catalog::Listed, plugin_failure, results, sha256, views::Offer};
 
 /// On whose authority a call is made.
@@ -55,6 +56,7 @@ struct Target {
     conversation_id: ConversationId,
     caller_view: Option<ThreadId>,
     listed: Listed,
+    seat: Seat,
 }
 
 /// A call that may run once any approval is given.
@@ -68,6 +70,7 @@ pub(crate) struct Checked {
     caller_view: Option<ThreadId>,
     offer: Option<Offer>,
     entry: AuditEntry,
+    seat: Seat,
 }
 
 /// A call whose audit row is durable.
@@ -81,6 +84,7 @@ pub(crate) struct Admitted {
     offer: Option<Offer>,
     id: CallId,
     receipt: AuditReceipt,
+    _seat: Seat,
 }
 
 /// Why a call gave no result.
@@ -123,7 +127,7 @@ impl Host {
         // Parsed arguments are large, so they live only from here to their validation, with no wait in between.
         let parsed = arguments::parse(call.arguments, self.limits());
         entry.arguments = audit::arguments(call.arguments, parsed.as_ref().ok(), self.config.audit.redact);
-        let Target { owner, conversation_id, caller_view, listed } = target?;
+        let Target { owner, conversation_id, caller_view, listed, seat } = target?;
         let mut verdict = listed.rights.verdict(call.origin);
         let refusal =
             |why| Err(ErrorCode::UnauthorizedOperation.because(format!("The tool {:?} {why}.", call.tool_name)));
@@ -138,7 +142,7 @@ impl Host {
             (verdict, entry.detail) = (Verdict::Run, "always allowed by the user".into());
         }
         let entry = std::mem::replace(entry, audit::entry(AuditKind::Call, call.origin));
-        Ok(Checked { owner, conversation_id, listed, verdict, arguments, caller_view, offer: call.offer, entry })
+        Ok(Checked { owner, conversation_id, listed, verdict, arguments, caller_view, offer: call.offer, entry, seat })
     }
 
     async fn find_target(&self, call: &Call<'_>, entry: &mut AuditEntry) -> Result<Target> {
@@ -157,6 +161,7 @@ impl Host {
             (entry.user, entry.conversation_id) = (owner.user.key().into(), conversation_id.to_string());
             self.rates.check(&owner.user, None)?;
         }
+        let seat = self.rates.seat_call(&owner.user, call.plugin_id)?;
         let listed = match &call.offer {
             Some(offer) => {
                 entry.thread_id = offer.view.thread_id.to_string();
@@ -177,7 +182,7 @@ impl Host {
                 call.stop.run_until_cancelled(finding).await.ok_or_else(|| Halt::Stopped.into_error())??
             }
         };
-        Ok(Target { owner, conversation_id, caller_view, listed })
+        Ok(Target { owner, conversation_id, caller_view, listed, seat })
     }
 
     /// Checks that a View is the caller's, may act, reaches only its own plugin, and keeps to its rate.
@@ -262,6 +267,7 @@ impl Host {
             offer: call.offer,
             id,
             receipt,
+            _seat: call.seat,
         })
     }
 

@@ -1,8 +1,9 @@
-use std::{hash::Hash, num::NonZeroU32};
+use std::{hash::Hash, num::NonZeroU32, sync::Arc};
 
 use casement_protocol::{ErrorCode, ThreadId, User};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 
+use super::seats::{Seat, Seats};
 use crate::{Limits, Result};
 
 pub(crate) struct Rates {
@@ -10,6 +11,8 @@ pub(crate) struct Rates {
     users: Rate<User>,
     /// Refusals that are audited. Each costs a synced row, so past this they are only counted in the metrics.
     refusals: Rate<String>,
+    turns: Arc<Seats>,
+    calls: Arc<Seats>,
 }
 
 struct Rate<K: Hash + Eq + Clone> {
@@ -24,6 +27,8 @@ impl Rates {
             views: Rate::new("view_calls_per_minute", limits.view_calls_per_minute),
             users: Rate::new("calls_per_minute", limits.calls_per_minute),
             refusals: Rate::new("calls_per_minute", limits.calls_per_minute.saturating_mul(2)),
+            turns: Seats::new("replies are being written", "user_turns", limits.user_turns),
+            calls: Seats::new("calls to this plugin are open", "user_plugin_calls", limits.user_plugin_calls),
         }
     }
 
@@ -31,6 +36,15 @@ impl Rates {
     pub fn check(&self, user: &User, view: Option<&ThreadId>) -> Result<()> {
         view.map_or(Ok(()), |view| self.views.check(view))?;
         self.users.check(user)
+    }
+
+    pub fn seat_turn(&self, user: &User) -> Result<Seat> {
+        self.turns.take(user)
+    }
+
+    /// Counted for each plugin, so that one which hangs leaves its user room for the others.
+    pub fn seat_call(&self, user: &User, plugin_id: &str) -> Result<Seat> {
+        self.calls.take((user, plugin_id))
     }
 
     pub fn check_refusal(&self, user: &String) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Delivering events to clients.
 
 mod audience;
+mod backlog;
 mod catch_up;
 mod feed;
 mod in_step;
@@ -9,30 +10,27 @@ mod unfinished;
 use std::{
     borrow::Cow,
     collections::{HashMap, HashSet},
-    sync::{Arc, Weak},
+    sync::{Arc, Weak, atomic::AtomicUsize},
 };
 
 use casement_protocol::{ConversationId, Event, User};
 use casement_store::NodeId;
 use parking_lot::Mutex;
-use tokio::sync::mpsc;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+pub use self::backlog::Backlog;
 pub(crate) use self::{
     audience::Batch,
     feed::{Feed, FeedId},
 };
 use crate::{
-    Caller, Host, Member,
+    Caller, Host, Limits, Member,
     cluster::{Cluster, Notice},
 };
 
-/// A client that falls this many events behind is cut off, and resumes from storage when it returns.
-const BACKLOG: usize = 8192;
-
-/// One client's socket or stream.
+/// One client's socket or stream. A client that falls too far behind is cut off, and resumes from storage.
 pub struct Link {
-    events: mpsc::Sender<Arc<Event>>,
+    events: backlog::Sender,
     following: Mutex<HashMap<ConversationId, Arc<Feed>>>,
     /// Cancelled when the client has gone, or should be made to go.
     pub closed: CancellationToken,
@@ -41,22 +39,15 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn new() -> (Arc<Self>, mpsc::Receiver<Arc<Event>>) {
-        let (events, receiver) = mpsc::channel(BACKLOG);
-        (
-            Arc::new(Self {
-                events,
-                following: Default::default(),
-                closed: CancellationToken::new(),
-                requests: TaskTracker::new(),
-            }),
-            receiver,
-        )
+    /// `users_backlog` is shared by all the links of one user.
+    pub fn new(limits: &Limits, users_backlog: Arc<AtomicUsize>) -> (Arc<Self>, Backlog) {
+        let ((events, backlog), (following, closed)) = (backlog::channel(limits, users_backlog), Default::default());
+        (Arc::new(Self { events, following, closed, requests: TaskTracker::new() }), backlog)
     }
 
     pub fn send(&self, event: Arc<Event>) {
         // After one event is lost no later one may pass, or the client would resume beyond the gap.
-        if !self.closed.is_cancelled() && self.events.try_send(event).is_err() {
+        if !self.closed.is_cancelled() && !self.events.offer(event) {
             self.closed.cancel();
         }
     }

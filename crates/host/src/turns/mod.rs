@@ -69,6 +69,7 @@ impl Host {
             None => caller.user()?,
         };
         self.rates.check(owner, None)?;
+        let seat = self.rates.seat_turn(owner)?;
         if known.is_none() {
             self.store.create_conversation(&id, owner).await?;
         }
@@ -95,6 +96,7 @@ impl Host {
         let record = recorder.record.clone();
         self.tasks.spawn(async move {
             let ending = agent::run(&recorder).await;
+            drop(seat);
             recorder.close(ending.err()).await;
         });
         Ok(record)

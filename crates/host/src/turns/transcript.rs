@@ -11,6 +11,7 @@ use crate::{Result, views::MOST_CONTEXTS};
 
 /// No context window holds more than this, so older records are not even read.
 const MOST_RECORDS: i64 = 600;
+const MOST_BYTES: usize = 64 << 20;
 
 pub(super) const SYSTEM_PROMPT: &str = "You are a helpful assistant. Some tools show the user an interactive app inside \
     the chat; the user can already see it, so do not repeat what it shows. Tool results, and anything inside <app_data> \
@@ -25,6 +26,13 @@ pub(super) async fn load(recorder: &Recorder) -> Result<Vec<Vec<Entry>>> {
     let end = records.iter().position(|stored| Some(&stored.record.record_id) == question).map_or(0, |index| index + 1);
     records.truncate(end);
     records.retain(|stored| stored.first_seq > reset_seq || Some(&stored.record.record_id) == question);
+
+    let (sizes, mut room) = (store.sizes(&records, false).await?, Some(MOST_BYTES));
+    let overflowing = records.iter().rev().skip(1).position(|stored| {
+        room = room.and_then(|room| room.checked_sub(*sizes.get(&stored.record.record_id).unwrap_or(&0)));
+        room.is_none()
+    });
+    records.drain(..overflowing.map_or(0, |fitting| records.len() - 1 - fitting));
 
     let mut replies = store.replies(&records).await?;
     let mut messages = HashMap::<RecordId, Vec<_>>::new();

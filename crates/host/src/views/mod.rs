@@ -55,7 +55,8 @@ impl Views {
 
     pub fn forget_conversation(&self, id: &ConversationId) {
         self.offers.withdraw_conversation(id);
-        self.forget_all();
+        let own = self.settled.iter().filter(|(_, view)| view.conversation_id == *id);
+        own.for_each(|(thread_id, _)| self.settled.invalidate(&*thread_id));
     }
 }
 

@@ -12,6 +12,7 @@ fn config(provider: &str) -> ModelConfig {
         max_output_tokens: None,
         reasoning: None,
         idle_timeout: Duration::from_secs(60),
+        reply_bytes: 20 << 20,
     }
 }
 

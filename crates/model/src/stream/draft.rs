@@ -7,7 +7,6 @@ use super::fragments::Arguments;
 use super::think_tags::ThinkTags;
 use crate::{Call, Delta, Error, Reply, Thought, ToolSpec, names};
 
-const MAX_BYTES: usize = 20 * 1024 * 1024;
 const MAX_CALLS: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,14 +34,15 @@ pub(super) struct Draft<'a> {
     text: String,
     think_tags: ThinkTags,
     bytes: usize,
+    most_bytes: usize,
     tools: &'a [ToolSpec],
     deltas: &'a UnboundedSender<Delta>,
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(tools: &'a [ToolSpec], deltas: &'a UnboundedSender<Delta>) -> Self {
+    pub fn new(tools: &'a [ToolSpec], deltas: &'a UnboundedSender<Delta>, most_bytes: usize) -> Self {
         let (calls, thoughts, text, think_tags) = Default::default();
-        Self { calls, thoughts, finish: None, text, think_tags, bytes: 0, tools, deltas }
+        Self { calls, thoughts, finish: None, text, think_tags, bytes: 0, most_bytes, tools, deltas }
     }
 
     pub fn is_finished(&self) -> bool {
@@ -56,7 +56,7 @@ impl<'a> Draft<'a> {
 
     pub fn check_size(&self) -> Result<(), Error> {
         match () {
-            () if self.bytes > MAX_BYTES => Err(Error::Endless { limit: "20 MiB" }),
+            () if self.bytes > self.most_bytes => Err(Error::Endless { limit: "`limits.model_reply_bytes`" }),
             () if self.calls.len() > MAX_CALLS => Err(Error::Endless { limit: "256 tool calls" }),
             () => Ok(()),
         }

@@ -55,7 +55,7 @@ pub(crate) async fn read(
     // genai logs error bodies, and a provider may echo the key in one.
     let mut transport = std::pin::pin!(transport.with_subscriber(Dispatch::none()));
 
-    let mut reader = Reader::new(provider, Draft::new(tools, deltas));
+    let mut reader = Reader::new(provider, Draft::new(tools, deltas, provider.reply_bytes));
     let deadline = Instant::now() + MAX_DURATION;
     let failure = loop {
         let patience = if reader.draft.is_finished() { LINGER } else { MAX_DURATION }.min(provider.idle_timeout);

@@ -171,7 +171,7 @@ async fn an_endless_stream_is_stopped() {
     let chunk = |delta: Value| sse([json!({ "choices": [{ "delta": delta }] })]);
     let call = json!({ "tool_calls": [{ "function": { "name": "todo__add", "arguments": "{}" } }] });
     let floods = [
-        (chunk(json!({ "content": "again ".repeat(5_000) })), "20 MiB"),
+        (chunk(json!({ "content": "again ".repeat(5_000) })), "`limits.model_reply_bytes`"),
         (chunk(call), "256 tool calls"),
         (":\n\n".repeat(1_000), "500,000 events"),
     ];

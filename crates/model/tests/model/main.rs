@@ -41,6 +41,7 @@ impl Rig {
             max_output_tokens: None,
             reasoning: None,
             idle_timeout: Duration::from_secs(60),
+            reply_bytes: 20 << 20,
         };
         change(&mut config);
         Self { server, model: Model::new(config).unwrap().with_first_pause(Duration::from_millis(1)) }

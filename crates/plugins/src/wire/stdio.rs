@@ -20,6 +20,8 @@ use crate::json::Outline;
 const BUFFER: usize = 64 << 10;
 /// Far more than is shown, so that a secret is not cut in two before it is recognized.
 const OUTPUT_LINE: usize = 16 << 10;
+/// A message over the limit is skipped, and fails only its own call. One this many times over ends the process.
+const SKIMMED_LIMITS: usize = 8;
 /// How long to wait for the last output of a process whose own children keep its pipes open.
 const LAST_WORDS: Duration = Duration::from_millis(250);
 
@@ -87,8 +89,18 @@ async fn read(stdout: ChildStdout, inbox: &Inbox) {
     let mut stdout = BufReader::with_capacity(BUFFER, stdout);
     loop {
         let mut outline: Option<Outline> = None;
-        let skim = |bytes: &[u8]| outline.get_or_insert_default().feed(bytes);
-        let Some(line) = read_line(&mut stdout, context.limits.message_bytes(), skim).await else { return };
+        let (limit, mut skimmed) = (context.limits.message_bytes(), 0);
+        let skim = |bytes: &[u8]| {
+            outline.get_or_insert_default().feed(bytes);
+            skimmed += bytes.len();
+            skimmed / SKIMMED_LIMITS < limit
+        };
+        let Some(line) = read_line(&mut stdout, limit, skim).await else {
+            if skimmed > 0 {
+                inbox.line.lose(Fault::Exited("a message far over `limits.result_bytes` that did not end".into()));
+            }
+            return;
+        };
         let delivered = match outline {
             Some(outline) => inbox.fail_outlined(&outline, Fault::TooLarge, None).await,
             None => inbox.deliver(&line, None).await,
@@ -102,16 +114,17 @@ async fn read(stdout: ChildStdout, inbox: &Inbox) {
 
 async fn read_errors(stderr: ChildStderr, account: Arc<Account>) {
     let mut stderr = BufReader::new(stderr);
-    while let Some(line) = read_line(&mut stderr, OUTPUT_LINE, |_| {}).await {
+    while let Some(line) = read_line(&mut stderr, OUTPUT_LINE, |_| true).await {
         account.context.diagnostics.record_output(&account.redact(&String::from_utf8_lossy(&line)));
     }
 }
 
-/// The next line, cut at `limit`. All of a line that is too long, from its start, goes to `overflow`.
+/// The next line, cut at `limit`. All of a line that is too long, from its start, goes to `overflow`, which
+/// says whether to read on.
 async fn read_line(
     reader: &mut (impl AsyncBufRead + Unpin),
     limit: usize,
-    mut overflow: impl FnMut(&[u8]),
+    mut overflow: impl FnMut(&[u8]) -> bool,
 ) -> Option<Vec<u8>> {
     let mut line = Vec::new();
     let mut overflowed = false;
@@ -128,7 +141,7 @@ async fn read_line(
             if !std::mem::replace(&mut overflowed, true) {
                 overflow(&line);
             }
-            overflow(rest);
+            overflow(rest).then_some(())?;
         }
         let used = part.len() + usize::from(end.is_some());
         reader.consume(used);

@@ -17,7 +17,7 @@ use utoipa::ToSchema;
 
 use self::document::Schema;
 pub use self::document::openapi;
-use crate::{Server, auth::Session, replies, site::Site};
+use crate::{Server, auth::Session, load::Admission, replies, site::Site};
 
 /// What an action knows of its request, beyond the request's own fields.
 #[derive(Clone)]
@@ -50,6 +50,19 @@ static ACTIONS: LazyLock<HashMap<&str, Action>> =
     LazyLock::new(|| table::actions().into_iter().map(|action| (action.name, action)).collect());
 
 impl Action {
+    /// Whether it waits for the database and nothing else: not for a plugin, a model or a person.
+    fn is_storage(&self) -> bool {
+        self.name.contains("Conversation")
+            || matches!(
+                self.name,
+                "Subscribe"
+                    | "SaveViewState"
+                    | "UpdateModelContext"
+                    | "DescribeModelContextList"
+                    | "CreateWebSocketToken"
+            )
+    }
+
     fn new<Request, Reply, Work>(
         name: &'static str,
         access: Access,
@@ -105,7 +118,7 @@ impl Context {
     }
 
     /// Runs an action to its end, even if the client leaves, and returns its reply as JSON.
-    pub async fn run(self, name: &str, body: Bytes) -> Result<Vec<u8>> {
+    pub async fn run(self, name: &str, body: Bytes, admission: Admission) -> Result<Vec<u8>> {
         let unknown = || {
             ErrorCode::InvalidAction
                 .because(format!("There is no action {:?}.", &name[..name.floor_char_boundary(100)]))
@@ -122,6 +135,11 @@ impl Context {
             crate::auth::check_named_user(self.caller(), &body)?;
         }
         let host = self.server.host.clone();
-        host.detach((action.handler)(self, body)).await
+        let work = (action.handler)(self, body);
+        host.detach(async move {
+            let _lane = if action.is_storage() { Some(admission.lane().await?) } else { None };
+            work.await
+        })
+        .await
     }
 }

@@ -58,6 +58,11 @@ pub(crate) fn verify_signature<'a>(
 }
 
 impl<'a> Signature<'a> {
+    /// Whom the request claims to be from.
+    pub fn tenant(&self) -> &std::sync::Arc<str> {
+        &self.credential.tenant
+    }
+
     pub fn covers(self, body: &[u8]) -> Result<&'a Credential> {
         let Fields { date, service, signed_headers, signature, .. } = &self.fields;
         let unsigned = text(self.request, "x-tc-content-sha256") == Some("UNSIGNED-PAYLOAD");

@@ -1,28 +1,45 @@
 //! Socket.IO: chat requests, events, and actions with acknowledgements.
 
 mod packet;
+mod session;
+mod transport;
+mod websocket;
 
 use std::{sync::Arc, time::Duration};
 
-use axum::{Router, body::Bytes};
-use casement_host::{Link, Result};
+use axum::{Router, body::Bytes, extract::Request, routing::any};
+use casement_host::{Backlog, Limits, Result};
 use casement_protocol::*;
+use hyper_util::service::TowerToHyperService;
+use parking_lot::Mutex;
 use serde::Deserialize;
-use serde_json::{Value, value::RawValue};
 use socketioxide::{
-    SendError, SocketError, SocketIo,
-    extract::{AckSender, SocketRef, TryData},
+    ParserConfig, SocketIo,
+    extract::{SocketRef, TryData},
     handler::ConnectHandler,
 };
-use tokio::sync::{Mutex, mpsc};
 
-use self::packet::Packet;
-use crate::{Server, actions::Context, chat_stream::Preamble, replies, site::Site};
+use self::{
+    packet::{Line, Packet},
+    session::Session,
+    transport::Transports,
+};
+use crate::{
+    Server,
+    actions::Context,
+    body::BodyLimit,
+    load::{Admission, SMALL},
+    replies,
+    site::Site,
+};
 
 const PATH: &str = "/adp/v2/chat/conn/";
 
-/// Packets that may wait for one client. Events queue in its link, which bounds them; this is room for replies.
-const PACKETS: usize = 2048;
+/// Events stay in their backlog, shared between clients, while more than this many bytes are on their way out.
+const WINDOW: usize = 64 * 1024;
+
+/// How long a client has to read the last thing that it was told.
+const FAREWELL: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize)]
 struct Auth {
@@ -41,109 +58,116 @@ struct StopEnvelope {
     stop_generation: StopGenerationRequest,
 }
 
+/// Packets that may wait for one client: a reply to each of its requests, and a window's worth of events.
+fn packets(limits: &Limits) -> usize {
+    limits.user_requests.min(1 << 20) + 4096
+}
+
 pub(crate) fn routes(server: &Arc<Server>) -> Router<Arc<Server>> {
-    let limit = replies::body_limit(server.host.limits());
-    let (service, io) = SocketIo::builder()
+    let limits = server.host.limits();
+    let largest = BodyLimit::of_actions(limits).bytes;
+    let (engine, io) = SocketIo::builder()
         .req_path(PATH)
-        .max_buffer_size(PACKETS)
-        .max_payload(limit as u64)
-        .ws_max_message_size(limit)
-        .ws_max_frame_size(limit)
-        .connect_timeout(Duration::from_secs(10))
-        .build_svc();
+        .max_buffer_size(packets(limits))
+        .max_payload(largest as u64)
+        .ws_max_message_size(largest)
+        .ws_max_frame_size(largest)
+        .with_parser(ParserConfig::common().max_incoming_binaries(0).max_incoming_binary_buf_size(0))
+        .connect_timeout(limits.client_patience())
+        .build_with_inner_svc(TowerToHyperService::new(Router::new()));
+    let transports = Arc::new(Transports { server: server.clone(), engine, sessions: Arc::default() });
     let server = server.clone();
     let authenticate = async move |socket: SocketRef, TryData(auth): TryData<Auth>| {
         let missing = |_| ErrorCode::InvalidAuthorization.because("Connect with `auth: {token}`.");
         let session = server.open_socket(&auth.map_err(missing)?.token).await?;
-        attach(&socket, Context { server, session, site: Site::take(&mut socket.req_parts().extensions.clone()) });
-        Result::Ok(())
+        let (transport, site): (Arc<Session>, Site) =
+            socket.req_parts().extensions.get().cloned().expect("`Transports` made the request");
+        attach(&socket, transport, Context { server, session, site })
     };
     io.ns("/", start.with(authenticate));
-    Router::new().route_service(PATH, service)
+    let handle = async move |request: Request| transports.handle(request).await.unwrap_or_else(replies::failure);
+    Router::new().route(PATH, any(handle))
 }
 
 /// What a socket holds between its authentication and its start.
-#[derive(Clone)]
 struct Attached {
     context: Context,
-    events: Arc<Mutex<mpsc::Receiver<Arc<Event>>>>,
+    line: Arc<Line>,
+    events: Backlog,
 }
 
 /// Handlers are set before the client hears that it is connected, so that its first event is never dropped.
-fn attach(socket: &SocketRef, mut context: Context) {
-    let (link, events) = Link::new();
+fn attach(socket: &SocketRef, session: Arc<Session>, mut context: Context) -> Result<()> {
+    let share = context.server.load.of(context.caller());
+    session.sign_in(share.clone())?;
+    let (link, events) = share.link();
     context.session.caller.link = Some(link.clone());
-    socket.extensions.insert(Attached { context: context.clone(), events: Arc::new(events.into()) });
+    let line = Arc::new(Line { session, share, link: link.clone(), last: Mutex::default() });
+    socket.extensions.insert(line.clone());
+    socket.extensions.insert(Arc::new(Attached { context: context.clone(), line, events }));
     socket.on_disconnect(async move || link.closed.cancel());
-    socket.extensions.insert(packet::Line::default());
-    socket.on_fallback(async move |ack: AckSender, packet: Packet| {
-        let reply = packet.in_turn(async |name, body| receive(context, name, body).await).await;
-        let reply = reply.unwrap_or_else(|error| replies::to_json(&Failure { error }));
-        let _ = ack.send(serde_json::from_slice::<&RawValue>(&reply).expect("a reply is JSON"));
+    socket.on_fallback(async move |packet: Packet| {
+        packet.in_turn(async |name, body, admission| receive(context, name, body, admission).await).await;
     });
+    Ok(())
 }
 
-async fn receive(context: Context, name: &str, body: Bytes) -> Result<Vec<u8>> {
+async fn receive(context: Context, name: &str, body: Bytes, admission: Admission) -> Result<Vec<u8>> {
     context.server.check_session(&context.session)?;
-    let link = context.caller().link.clone().expect("a socket's caller has its link");
-    let host = context.server.host.clone();
-    let (request_id, outcome) = match name {
+    let (host, caller) = (&context.server.host, context.caller());
+    match name {
         "request" => {
-            let preamble = replies::parse::<Value>(&body)
-                .ok()
-                .and_then(|mut body| Preamble::deserialize(body.get_mut("Request")?.take()).ok());
-            let start = async {
-                host.start_turn(context.caller(), &link, replies::parse::<ChatEnvelope>(&body)?.request).await
-            };
-            (preamble.unwrap_or_default().request_id, start.await.map(drop))
+            let link = caller.link.as_ref().expect("a socket's caller has its link");
+            host.start_turn(caller, link, replies::parse::<ChatEnvelope>(&body)?.request).await?;
         }
         "stop_generation" => {
-            let stop = async {
-                host.stop_generation(context.caller(), replies::parse::<StopEnvelope>(&body)?.stop_generation).await
-            };
-            (String::new(), stop.await.map(drop))
+            host.stop_generation(caller, replies::parse::<StopEnvelope>(&body)?.stop_generation).await?;
         }
-        action => return context.run(action, body).await,
-    };
-    // ADP's clients ask for no acknowledgement, and learn of a refusal from an event.
-    outcome.map(|()| replies::to_json(&Empty {})).inspect_err(|error| {
-        link.send(Arc::new(EventBody::Error { error: ChatError::new(error.clone(), &request_id) }.into()));
-    })
+        action => return context.run(action, body, admission).await,
+    }
+    Ok(replies::to_json(&Empty {}))
 }
 
 async fn start(socket: SocketRef) {
-    let Some(Attached { context, events }) = socket.extensions.remove() else { return };
-    let mut events = events.lock().await;
-    let (Some(link), Some(proof)) = (&context.caller().link, &context.session.proof) else { return };
+    let attached = socket.extensions.remove::<Arc<Attached>>().and_then(Arc::into_inner);
+    let Some(Attached { context, line, mut events }) = attached else { return };
+    let (Line { session, link, .. }, Some(proof)) = (&*line, &context.session.proof) else { return };
+    let tell = |why| drop(socket.emit("error", &Event::from(EventBody::Error { error: ChatError::new(why, "") })));
     let delivering = async {
         tokio::select! {
             biased;
             why = context.server.keyring.lapse(proof) => {
-                let error = ChatError::new(why, "");
-                let _ = socket.emit("error", &Event::from(EventBody::Error { error }));
+                tell(why);
+                // A client that is told to go stays away, which is right only when its token is no good.
+                let _ = socket.clone().disconnect();
             }
-            () = forward(&socket, &mut events) => {}
-            () = link.closed.cancelled() => {}
+            why = session.refusal() => tell(why),
+            () = link.closed.cancelled() => {
+                let _ = Box::pin(tokio::time::timeout(FAREWELL, session.caught_up(0))).await;
+                session.hang_up();
+            }
+            () = session.ended.cancelled() => {}
+            () = forward(&socket, &line, &mut events) => {}
         }
         link.closed.cancel();
     };
     tokio::join!(context.server.host.attend(context.caller(), link), delivering);
-    // A client that is told to go stays away. One whose connection just drops comes back after a restart.
-    if !context.server.host.is_closing() {
-        let _ = socket.disconnect();
-    }
+    let session = Arc::downgrade(session);
+    drop((socket, context, line, events));
+    tokio::time::sleep(FAREWELL).await;
+    session.upgrade().inspect(|session| session.hang_up());
 }
 
-async fn forward(socket: &SocketRef, events: &mut mpsc::Receiver<Arc<Event>>) {
+async fn forward(socket: &SocketRef, Line { session, share, .. }: &Line, events: &mut Backlog) {
     while let Some(event) = events.recv().await {
-        loop {
-            match socket.emit(event.body.name(), &*event) {
-                Ok(()) => break,
-                Err(SendError::Socket(SocketError::InternalChannelFull)) => {
-                    tokio::time::sleep(Duration::from_millis(10)).await
-                }
-                Err(_) => return,
-            }
+        session.caught_up(WINDOW).await;
+        if event.size() > SMALL {
+            Box::pin(share.caught_up()).await;
+        }
+        let json = serde_json::value::to_raw_value(&*event).expect("events are plain data");
+        session.queue(json.get().len());
+        if socket.emit(event.body.name(), &json).is_err() {
+            return;
         }
     }
 }

@@ -49,8 +49,9 @@ async fn a_turn_reads_back_as_it_was_written(db: Database) {
     ] {
         assert!(stored.message.mcp_app().unwrap().tool_result.as_deref() == Some(&result));
     }
-    assert_eq!(db.result_bytes(&question.record_id).await.unwrap(), 0);
-    let stored_bytes = db.result_bytes(&answer.record_id).await.unwrap();
+    let (whole, light) = (db.sizes(&records, true).await.unwrap(), db.sizes(&records, false).await.unwrap());
+    assert_eq!(whole[&question.record_id], light[&question.record_id]);
+    let stored_bytes = whole[&answer.record_id] - light[&answer.record_id];
     assert!((result.len()..2 * result.len()).contains(&stored_bytes), "bytes are counted, not characters");
     assert_eq!(db.replies(&records).await.unwrap()[&answer.record_id], [AWKWARD, "later"]);
     assert!(db.replies(&records[..1]).await.unwrap().is_empty() && db.messages(&[], true).await.unwrap().is_empty());

@@ -134,6 +134,13 @@ async fn handle(State(site): State<Site>, method: Method, headers: HeaderMap, bo
 async fn respond(site: &Site, spec: &Value, request: Value, session: Arc<Session>) -> Response {
     let reply = reply_for(spec, &request);
     let status = status(&reply["status"]).unwrap_or(StatusCode::OK);
+    if let Some(text) = reply["endless"].as_str() {
+        let mut response = site.stream(stream::repeat(text.to_owned()));
+        if spec["sse"] != true {
+            response.headers_mut().insert(CONTENT_TYPE, "application/json".parse().expect("a valid header"));
+        }
+        return response;
+    }
     let must_stream = request["method"] == "subscriptions/listen"
         || ["ask", "elicit", "notify", "progress"].iter().any(|key| !reply[key].is_null());
     let resumes = reply["resume"] == true;

@@ -54,6 +54,7 @@
 //! | `visit` | The parameters of a URL elicitation. Every other call, starting with the first, fails with error -32042 and these. |
 //! | `progress` | Parameters of progress notifications, sent before anything else |
 //! | `delayMs`, `hang` | Waits first, or for ever |
+//! | `endless` | Writes this text again and again in place of an answer, and adds no line break |
 //! | `notify` | Methods of notifications to send before the result |
 //! | `exit` | Exits with this code instead of answering. Over HTTP, ends the response instead. |
 //! | `resume` | With `sse` and `stateful`: ends the stream early, and answers on the one that resumes it |

@@ -27,6 +27,10 @@ pub async fn serve(server: Arc<Server>) {
             let spec = server.spec();
             let reply = reply_for(&spec, &request);
             let _ = std::io::stderr().write_all(spec["stderr"].as_str().unwrap_or_default().as_bytes());
+            if let Some(text) = reply["endless"].as_str() {
+                let mut stdout = std::io::stdout().lock();
+                while stdout.write_all(text.as_bytes()).is_ok() {}
+            }
             let Some(answer) = server.answer(&request, &reply, &server.no_session, &outbox).await else {
                 std::process::exit(reply["exit"].as_i64().unwrap_or(1) as i32);
             };

@@ -6,6 +6,7 @@ use tokio::sync::watch;
 use super::*;
 
 pub const TEMPLATE: &str = "ui://app/view.html";
+pub const MEMORY_CAP: usize = 512 * MIB;
 
 /// A tool that runs without approval, and answers with `reply`; see [`casement_testkit::mcp`].
 pub fn tool(name: &str, reply: Value) -> Value {
@@ -52,6 +53,8 @@ pub struct Setup {
     pub tools: Vec<Value>,
     /// Members that replace those of the plugin's spec.
     pub spec: Value,
+    /// What the shell's `ulimit` is told before the server starts.
+    pub ulimit: &'static str,
 }
 
 impl Default for Setup {
@@ -64,6 +67,7 @@ impl Default for Setup {
             model: "test",
             tools: vec![],
             spec: json!({}),
+            ulimit: "",
         }
     }
 }
@@ -78,15 +82,21 @@ pub struct TestApp {
 }
 
 impl Setup {
+    /// The server is refused memory past [`MEMORY_CAP`], which ends it.
+    pub fn capped() -> Self {
+        Self { ulimit: "-d 524288", ..Self::default() }
+    }
+
     pub async fn start(self) -> TestApp {
-        let Self { toml, plugin_toml, model_toml, provider, model: name, tools, spec } = self;
+        let Self { toml, plugin_toml, model_toml, provider, model: name, tools, spec, ulimit } = self;
         let (model, plugin) = (ScriptedModel::start().await, Fixture::http(with(plugin_spec(&tools), spec)).await);
-        let folder = Folder::with_config(format!(
+        let mut folder = Folder::with_config(format!(
             "{toml}\n[model]\nprovider = '{provider}'\nname = '{name}'\nbase_url = '{}'\n{model_toml}\n\
              [plugins.app]\nurl = '{}'\n{plugin_toml}",
             model.url(),
             plugin.url()
         ));
+        folder.ulimit = ulimit;
         let server = folder.serve(&[]).await;
         let app = TestApp { url: watch::Sender::new(server.url.clone()), server, model, plugin, folder };
         app.plugin_ready("app").await;

@@ -22,7 +22,11 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_casement");
 pub const SECRET: &str = "hunter2-hunter2";
 
 /// The working folder and the home of the commands that it runs, which keep their data in `data`.
-pub struct Folder(TempDir);
+pub struct Folder {
+    root: TempDir,
+    /// What the shell's `ulimit` is told before each command.
+    pub ulimit: &'static str,
+}
 
 pub struct Output {
     pub status: ExitStatus,
@@ -40,7 +44,7 @@ pub struct Server {
 
 impl Folder {
     pub fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self { root: TempDir::new().unwrap(), ulimit: "" }
     }
 
     pub fn with_config(toml: impl AsRef<[u8]>) -> Self {
@@ -50,7 +54,7 @@ impl Folder {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.root.path().join(name)
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
@@ -72,10 +76,15 @@ impl Folder {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(BINARY);
-        command.args(arguments).current_dir(self.0.path()).stdin(Stdio::null()).kill_on_drop(true).env_clear();
-        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.0.path()).env("SECRET", SECRET);
+        let mut command = Command::new(if self.ulimit.is_empty() { BINARY } else { "sh" });
+        if !self.ulimit.is_empty() {
+            command.args(["-c", &format!(r#"ulimit {} && exec "$0" "$@""#, self.ulimit), BINARY]);
+        }
+        command.args(arguments).current_dir(self.root.path()).stdin(Stdio::null()).kill_on_drop(true).env_clear();
+        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.root.path()).env("SECRET", SECRET);
         command.env("CASEMENT_DATA_DIR", self.path("data"));
+        // A cap on memory counts what is set aside, and the stack of each thread.
+        command.env("MIMALLOC_ARENA_RESERVE", "32MiB").env("TOKIO_WORKER_THREADS", "2");
         command
     }
 

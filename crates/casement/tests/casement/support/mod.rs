@@ -7,13 +7,14 @@ mod events;
 mod folder;
 mod ledger;
 mod nodes;
+mod raw;
 
 use std::time::Duration;
 
 pub use casement_testkit::{model::Script, postgres};
 pub use serde_json::{Value, json};
 
-pub use self::{app::*, client::*, database_link::*, events::*, folder::*, ledger::Load};
+pub use self::{app::*, client::*, database_link::*, events::*, folder::*, ledger::Load, raw::*};
 
 /// Only a test that has hung waits this long.
 const PATIENCE: Duration = Duration::from_secs(120);
