@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Barrier, watch};
 
 use crate::{
-    client::Transport,
+    client::{Transport, with},
     node::{Database, Node, app, plugin},
     report::{row, table},
     turn::Turn,
@@ -24,6 +24,7 @@ use crate::{
 
 const SOCKETS: usize = 10_000;
 const TURNS: usize = 200;
+const SESSIONS: usize = 1000;
 const PIECES: usize = 500;
 const PIECE_MS: u64 = 20;
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -71,6 +72,22 @@ pub async fn run(binary: &Path, Args { sockets, turns }: Args) -> Result<()> {
         "\nAll {} pieces of text arrived, in order, and every idle socket still answered. Streaming took {cores:.2} of a core.",
         turns * PIECES
     );
+    drop(node);
+    sessions(binary).await
+}
+
+/// A plugin that hands out sessions gets one for each user, on top of what the user's socket takes.
+async fn sessions(binary: &Path) -> Result<()> {
+    let fixture = Fixture::http(with(&app(vec![]), json!({ "stateful": true }))).await;
+    let node = Node::start(binary, Database::Sqlite, &plugin("app", &fixture)).await?;
+    let before = node.process.resident_mib()?;
+    for number in 0..SESSIONS {
+        node.installation.backend().call("DescribeToolList", json!({ "UserId": number.to_string() })).await?;
+    }
+    let opened = fixture.requests("initialize").len();
+    ensure!(opened == SESSIONS, "{SESSIONS} users opened {opened} sessions");
+    let kib = (node.process.resident_mib()? - before) * 1024.0 / SESSIONS as f64;
+    println!("A user's session with a stateful HTTP plugin takes {kib:.0} KiB more.");
     Ok(())
 }
 

@@ -19,7 +19,6 @@ use crate::{
 
 pub const TEMPLATE: &str = "ui://app/view.html";
 
-/// The only setting that a benchmark changes from its default.
 pub const NO_RATES: &str = "[limits]\nview_calls_per_minute = 0\ncalls_per_minute = 0\n";
 
 #[derive(Clone, Copy, PartialEq)]

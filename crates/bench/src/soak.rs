@@ -18,8 +18,10 @@ use crate::{
     turn::Turn,
 };
 
-/// Users who come back, and who each have a session with the stateful plugin.
+/// Users who come back.
 const REGULARS: usize = 100;
+/// Every user gets a session with the stateful plugin. At the default they would still be adding up when the soak ends.
+const SESSIONS: &str = "[limits]\nplugin_sessions = 300\n";
 const PERIODS: u32 = 10;
 /// How far the last periods' memory may lie above that of the middle ones.
 const MOST_GROWTH: f64 = 1.1;
@@ -38,7 +40,7 @@ pub struct Args {
 pub async fn run(binary: &Path, args: Args) -> Result<()> {
     let stateless = Fixture::http(app(vec![])).await;
     let stateful = Fixture::http(with(&app(vec![]), json!({ "stateful": true, "sse": true }))).await;
-    let tables = plugin("app", &stateless) + &plugin("stateful", &stateful);
+    let tables = plugin("app", &stateless) + &plugin("stateful", &stateful) + SESSIONS;
     let database = if args.postgres { Database::Postgres } else { Database::Sqlite };
     let node = Node::start(binary, database, &tables).await?;
 
