@@ -78,7 +78,7 @@ impl Host {
         loop {
             tokio::select! {
                 Some(event) = events.recv() => match event {
-                    CallEvent::Elicit { request, answer } => questions.push(self.elicit(asker, request, answer)),
+                    CallEvent::Elicit { request, answer } => questions.push(Box::pin(self.elicit(asker, request, answer))),
                     CallEvent::Progress { progress, total, message } => self.show_progress(asker, progress, total, message),
                 },
                 Some(()) = questions.next() => {}

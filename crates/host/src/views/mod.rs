@@ -77,7 +77,7 @@ impl Host {
         if let Some(view) = self.views.settled.get(thread_id) {
             return Ok(view);
         }
-        let view = Arc::new(self.store.view(thread_id).await?.ok_or_else(no_view)?);
+        let view = Arc::new(Box::pin(self.store.view(thread_id)).await?.ok_or_else(no_view)?);
         if view.admitted && view.template_hash.is_some() {
             self.views.settled.insert(thread_id.clone(), view.clone());
         }
