@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import { button } from "./chat/helpers.js";
 import { call, composer, say, view } from "./harness/index.js";
 import { audited, expect, heard, inView, running, spec, test, URI } from "./view/fixture.js";
@@ -145,6 +146,15 @@ test("a launch that needs approval runs no app code, before the click or after a
   await button(page, "Deny").click();
   await expect(page.getByRole("alertdialog")).toBeHidden();
   expect([loads, app.received()]).toEqual([[], []]);
+});
+
+test("a View that waits is removed when the operator changes its plugin's policy", async ({ page, stage }) => {
+  const { host } = await stage();
+  await host.open(page);
+  await standby(page);
+  fs.appendFileSync(host.config, '\napproval = "ask"');
+  await host.api("ReloadPlugins", {}, host.token("admin"));
+  await expect.poll(() => page.frames().length).toBe(1);
 });
 
 test("a tool that is denied, or whose template waits for review, cannot be prepared", async ({ serve, plugin }) => {

@@ -13,7 +13,7 @@ const WAIT_MS = 45_000;
 const CLAIM_MS = 3000;
 
 interface Attempt {
-  name: string;
+  app: App;
   /** The person has opened the app. */
   opened: boolean;
   start?: Schema<"ViewStart">;
@@ -51,6 +51,11 @@ export class HeadStart {
     );
   }
 
+  /** What the backend allowed may no longer hold once a plugin's tools, resources or policy have changed. */
+  forget(pluginId: string): void {
+    if (this.#attempt?.app.PluginId === pluginId) this.cancel();
+  }
+
   cancel(): void {
     clearTimeout(this.#attempt?.timer);
     this.#attempt?.standby?.discard();
@@ -65,17 +70,18 @@ export class HeadStart {
   #attemptFor(app: App): Attempt | undefined {
     const name = nameOf(app);
     if (!canKeepSpare || this.#barred.has(name)) return undefined;
-    if (this.isOn && this.#attempt?.name === name) return this.#attempt;
+    if (this.isOn && this.#attempt && nameOf(this.#attempt.app) === name) return this.#attempt;
     this.cancel();
-    const attempt = { name, opened: false };
+    const attempt = { app, opened: false };
     this.#attempt = attempt;
     this.#endIn(attempt, WAIT_MS);
     // Whatever is wrong is reported when the View is opened.
-    this.#prepare(app, attempt).catch(() => {});
+    this.#prepare(attempt).catch(() => {});
     return attempt;
   }
 
-  async #prepare({ PluginId, ToolName }: App, attempt: Attempt): Promise<void> {
+  async #prepare(attempt: Attempt): Promise<void> {
+    const { PluginId, ToolName } = attempt.app;
     const { client, backstage, theme, locale, viewMaxHeight } = this.pane;
     const prepared = await client.call("PrepareView", { PluginId, ToolName });
     const [way] = waysOf(prepared.Template);
@@ -87,7 +93,7 @@ export class HeadStart {
     await stage.updateComplete;
     if (attempt !== this.#attempt) return holder.remove();
     attempt.holder = holder;
-    attempt.standby = new Standby(holder, stage, way, prepared, () => this.#barred.add(attempt.name));
+    attempt.standby = new Standby(holder, stage, way, prepared, () => this.#barred.add(nameOf(attempt.app)));
     // Opaque origins share a process, so a View that spins there would stop other apps.
     attempt.start = prepared.Start === "ahead" && way.Mode === "opaque" ? "opened" : prepared.Start;
     if (!this.#startIfDue(attempt)) attempt.standby.warm();

@@ -132,6 +132,7 @@ export class Pane extends StyledElement {
       current.title = event.Conversation.Title;
       this.#onChange();
     }
+    if (event.Type === "plugin.changed" && event.Change !== "status") this.#headStart.forget(event.PluginId);
     if (event.Type !== "connection") return;
     if (event.State === "online" && current.loadError?.code === "Unreachable") current.load();
     this.requestUpdate();

@@ -1,1 +1,0 @@
-import"./chunk-OJ6UF3Z2.js";

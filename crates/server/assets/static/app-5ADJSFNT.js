@@ -1,0 +1,1 @@
+import"./chunk-L6N6ZOO2.js";
