@@ -137,6 +137,7 @@ impl Rig {
 
         let arrived = self.relay.seat(trial, replies);
         let request = RunToolRequest {
+            omit_result: None,
             conversation_id,
             plugin_id: plugin_id.into(),
             tool_name: tool_name.into(),

@@ -70,7 +70,7 @@ impl Plugin {
     /// The same for every user who has given a credential.
     pub fn forget_credentials(&self) {
         if self.takes_key() || self.flow().is_ok_and(|flow| flow.required.is_cancelled()) {
-            //PENDING
+            self.slots.users().iter().for_each(|user| self.slots.forget(user));
         }
     }
 

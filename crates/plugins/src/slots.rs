@@ -78,6 +78,10 @@ impl Slots {
         }
     }
 
+    pub fn users(&self) -> Vec<String> {
+        self.table.lock().by_user.keys().cloned().collect()
+    }
+
     pub fn forget(&self, user: &str) {
         let mut table = self.table.lock();
         table.changes += 1;

@@ -26,6 +26,8 @@ wire! {
         pub arguments: Option<String>,
         /// `model` (the default under TC3) or `user` (the default with a bearer token).
         pub origin: Option<Origin>,
+        /// Leaves `Result` empty and `ToolResult` out, for a client that gets them from events.
+        pub omit_result: Option<bool>,
     }
 
     pub struct RunToolReply {

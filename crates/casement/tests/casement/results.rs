@@ -126,3 +126,13 @@ async fn a_character_that_javascript_cut_in_half_costs_only_itself() {
     let fields = json!({"PluginId": "app", "ToolName": "echo", "Arguments": r#"{"a":"cut \ud83d"}"#});
     assert_eq!(parsed(&chat.act("RunTool", fields).await["Text"]), json!({"a": "cut \u{fffd}"}));
 }
+
+#[tokio::test]
+async fn a_result_that_the_reply_omits_is_still_stored() {
+    let app = TestApp::start().await;
+    let chat = app.chat().await;
+    let request = json!({"PluginId": "app", "ToolName": "show", "Arguments": r#"{"n":1}"#, "OmitResult": true});
+    let reply = chat.act("RunTool", request).await;
+    assert!(reply["Result"] == "" && reply["McpApp"].get("ToolResult").is_none(), "{reply}");
+    assert_eq!(parsed(&chat.messages().await[0]["Contents"][0]["McpApp"]["ToolResult"])["structuredContent"]["n"], 1);
+}

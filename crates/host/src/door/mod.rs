@@ -293,6 +293,11 @@ impl Host {
         Ok(())
     }
 
+    /// Ends a call that will not be made after all.
+    pub(crate) fn withdraw(&self, call: Admitted) {
+        self.audit.conclude(call.receipt, AuditOutcome::Cancelled, std::time::Duration::ZERO);
+    }
+
     /// Makes the call, and adds its outcome to its audit row.
     pub(crate) async fn send(&self, call: Admitted, stop: &CancellationToken) -> std::result::Result<Arc<str>, Halt> {
         let started = Instant::now();

@@ -204,3 +204,6 @@ fn whole_text(message: &Message) -> Option<TextChange> {
     let (record_id, message_id) = (message.record_id.clone(), message.message_id.clone());
     Some(TextChange { record_id, message_id, content_index: 0, text: message.text()?.into() })
 }
+
+#[cfg(test)]
+mod tests;

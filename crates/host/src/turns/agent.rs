@@ -2,7 +2,7 @@
 
 use casement_model::{Delta, Entry, Model, Prompt, Reply};
 use casement_protocol::*;
-use casement_store::CallDetails;
+
 use futures::future::join_all;
 use tokio::sync::mpsc;
 
@@ -151,7 +151,7 @@ impl Round<'_> {
 
     async fn end_text(&mut self, status: Status) -> Result<()> {
         let Some(message) = self.text.take() else { return Ok(()) };
-        self.recorder.finish(&Message { status, ..message }, CallDetails::default()).await
+        self.recorder.finish_text(&Message { status, ..message }).await
     }
 
     /// Ends whatever is open without running anything.

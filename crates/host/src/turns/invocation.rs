@@ -19,6 +19,8 @@ use crate::{
 pub(super) struct Invocation<'a> {
     recorder: &'a Recorder,
     message: Message,
+    /// Goes out with the message's first commit.
+    added: Option<EventBody>,
     model_call_id: Option<String>,
     /// The tool's definition, once it has a View.
     tool: String,
@@ -35,30 +37,24 @@ impl<'a> Invocation<'a> {
             None => ("", clip(name, 256), clip(name, 256)),
         };
         let call = tool_call(Origin::Model, plugin_id, tool_name, String::new());
+        let mut this = Self::new(recorder, call, title, Some(id));
         let early = listed.filter(|listed| listed.rights.verdict(Origin::Model) == Verdict::Run);
-        Self::add(recorder, call, title, Some(id), early).await
+        let view = early.and_then(|listed| this.open_view(listed, ThreadId::generate()));
+        this.save(view.into_iter().collect()).await?;
+        Ok(this)
     }
 
-    pub async fn of_checked(recorder: &'a Recorder, origin: Origin, checked: &Checked) -> Result<Self> {
-        let listed = &checked.listed;
-        let call = tool_call(origin, &listed.plugin_id, &listed.tool.name, checked.arguments());
-        Self::add(recorder, call, &listed.tool.title, None, (!checked.needs_approval()).then_some(listed)).await
+    /// Nothing is stored until the call waits for approval or has been let through, which is at once.
+    pub fn of_checked(recorder: &'a Recorder, origin: Origin, checked: &Checked) -> Self {
+        let Listed { plugin_id, tool, .. } = &checked.listed;
+        Self::new(recorder, tool_call(origin, plugin_id, &tool.name, checked.arguments()), &tool.title, None)
     }
 
-    async fn add(
-        recorder: &'a Recorder,
-        call: ToolCall,
-        title: &str,
-        model_call_id: Option<String>,
-        early: Option<&Listed>,
-    ) -> Result<Self> {
+    fn new(recorder: &'a Recorder, call: ToolCall, title: &str, model_call_id: Option<String>) -> Self {
         let message = recorder.record.new_message(MessageType::ToolCall, Status::Pending);
         let message = Message { title: Some(title.into()), tool_call: Some(call), ..message };
-        let mut this = Self { recorder, message, model_call_id, tool: String::new(), admitted: false };
-        let added = EventBody::MessageAdded { message: this.message.clone() };
-        let view = early.and_then(|listed| this.open_view(listed, ThreadId::generate()));
-        this.save([added].into_iter().chain(view).collect()).await?;
-        Ok(this)
+        let added = Some(EventBody::MessageAdded { message: message.clone() });
+        Self { recorder, message, added, model_call_id, tool: String::new(), admitted: false }
     }
 
     pub fn is(&self, model_call_id: &str) -> bool {
@@ -99,10 +95,11 @@ impl<'a> Invocation<'a> {
         (self.admitted, self.message.status) = (true, Status::Processing);
         let view = if self.message.mcp_app().is_none() { self.open_view(&listed, thread_id) } else { None };
         let events = view.into_iter().chain([self.whole()]).collect();
-        // The audit row is written, so it gets an outcome even if the message cannot be stored. A record that is gone
-        // or closed has been stopped by then, and sends nothing.
+        // A call that history would not show is not sent. That includes one whose record another node has closed.
         if let Err(error) = self.save(events).await {
-            tracing::warn!("a running tool call was not stored: {error}");
+            self.admitted = false;
+            host.withdraw(admitted);
+            return Err(error.into());
         }
         let started = Instant::now();
         let ending = host.send(admitted, stop).await;
@@ -128,9 +125,11 @@ impl<'a> Invocation<'a> {
         }
         self.message.status = status;
         self.message.contents.push(Content::Text { text });
-        self.recorder
-            .finish(&self.message, CallDetails { result: result.map(|result| &**result), ..self.details() })
-            .await?;
+        let done =
+            EventBody::MessageDone { message_id: self.message.message_id.clone(), message: self.message.clone() };
+        let events = self.added.take().into_iter().chain([done]).collect();
+        let details = CallDetails { result: result.map(|result| &**result), ..self.details() };
+        self.recorder.save(&self.message, details, events).await?;
         Ok(self.message)
     }
 
@@ -143,7 +142,8 @@ impl<'a> Invocation<'a> {
         Some(content_added(&self.message, Content::McpApp { mcp_app }))
     }
 
-    async fn save(&self, events: Vec<EventBody>) -> Result<()> {
+    async fn save(&mut self, events: Vec<EventBody>) -> Result<()> {
+        let events: Vec<_> = self.added.take().into_iter().chain(events).collect();
         let opens_view = events.iter().any(|event| matches!(event, EventBody::ContentAdded { .. }));
         self.recorder.save(&self.message, self.details(), events).await?;
         if let Some(app) = self.message.mcp_app().filter(|_| opens_view) {

@@ -160,8 +160,7 @@ impl Host {
         let title = title_from(&checked.listed.tool.title);
         let opening = Opening { question: None, request_id: "", title: &title, follower: None };
         let recorder = Recorder::open(self, &feed, checked.owner.clone(), opening).await?;
-        let invoking = async { Invocation::of_checked(&recorder, origin, &checked).await?.run(Ok(checked)).await };
-        let (message, result) = match invoking.await {
+        let (message, result) = match Invocation::of_checked(&recorder, origin, &checked).run(Ok(checked)).await {
             Ok(ended) => ended,
             Err(error) => {
                 recorder.close(Some(error.clone().into())).await;
@@ -170,10 +169,11 @@ impl Host {
         };
         // The message says why a call failed, so the record itself ends well unless it was stopped.
         recorder.close(matches!(result, Err(Halt::Stopped)).then_some(Halt::Stopped)).await;
+        let result = Some(result.map_err(Halt::into_error)?).filter(|_| request.omit_result != Some(true));
         Ok(RunToolReply {
-            result: result.map_err(Halt::into_error)?,
             text: transcript::result_text(&message),
-            mcp_app: message.mcp_app().cloned(),
+            mcp_app: message.mcp_app().map(|app| McpApp { tool_result: result.clone(), ..app.clone() }),
+            result: result.unwrap_or_default(),
             record_id: message.record_id,
             message_id: message.message_id,
         })

@@ -70,9 +70,9 @@ impl Recorder {
         Ok(())
     }
 
-    pub async fn finish(&self, message: &Message, details: CallDetails<'_>) -> Result<()> {
+    pub async fn finish_text(&self, message: &Message) -> Result<()> {
         let done = EventBody::MessageDone { message_id: message.message_id.clone(), message: message.clone() };
-        self.save(message, details, vec![done]).await
+        self.save(message, CallDetails::default(), vec![done]).await
     }
 
     /// Starts a message of text, which is stored when it is finished.
@@ -96,7 +96,7 @@ impl Recorder {
     pub async fn notice(&self, text: String) -> Result<()> {
         let mut message = self.begin_text(MessageType::Notice);
         self.add_text(&mut message, text);
-        self.finish(&Message { status: Status::Success, ..message }, CallDetails::default()).await
+        self.finish_text(&Message { status: Status::Success, ..message }).await
     }
 
     /// Ends the record: well, unless there is a halt.
@@ -105,6 +105,7 @@ impl Recorder {
         (record.status, record.error_info) = match halt {
             None => (Status::Success, None),
             Some(_) if self.host.closing.is_cancelled() => (Status::Failed, Some(interrupted())),
+            Some(_) if self.feed.deleted.is_cancelled() => (Status::Stop, None),
             Some(Halt::Stopped) => (Status::Stop, None),
             Some(Halt::Failed(error)) => (Status::Failed, Some(error)),
         };

@@ -20,6 +20,7 @@ macro_rules! on_both {
 mod audit;
 mod conversations;
 mod credentials;
+mod nodes;
 mod opening;
 mod records;
 mod support;

@@ -119,9 +119,14 @@ impl TestApp {
 
     /// Casement waits only a few seconds for a plugin, which a busy machine may not manage.
     pub async fn plugin_ready(&self, id: &str) {
-        let describe = async || self.admin().call("DescribePlugin", json!({"PluginId": id})).await;
+        self.plugin_ready_at(&self.server, id).await
+    }
+
+    pub async fn plugin_ready_at(&self, node: &Server, id: &str) {
+        let admin = self.admin().at(node);
+        let describe = async || admin.call("DescribePlugin", json!({"PluginId": id})).await;
         let is_ready = async || describe().await["Plugin"]["Health"]["State"] == "ready";
-        let wants_account = async || !self.admin().connections().await.is_empty();
+        let wants_account = async || !admin.connections().await.is_empty();
         eventually(async || (is_ready().await || wants_account().await).then_some(())).await
     }
 

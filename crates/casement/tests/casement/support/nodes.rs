@@ -17,9 +17,7 @@ impl Setup {
 impl TestApp {
     pub async fn add_node(&self) -> Server {
         let node = self.folder.serve(&[]).await;
-        let admin = self.admin().at(&node);
-        let describe = async || admin.call("DescribePlugin", json!({"PluginId": "app"})).await;
-        eventually(async || (describe().await["Plugin"]["Health"]["State"] != "connecting").then_some(())).await;
+        self.plugin_ready_at(&node, "app").await;
         node
     }
 }
