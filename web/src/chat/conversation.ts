@@ -105,7 +105,7 @@ export class Conversation {
     const ConversationId = await this.#create();
     await new Promise<void>((started, refused) => {
       this.#onRunStarted = started;
-      this.client.call("RunTool", { ConversationId, ...request }).then(() => started(), refused);
+      this.client.call("RunTool", { ConversationId, ...request, OmitResult: true }).then(() => started(), refused);
     });
   }
 

@@ -1620,6 +1620,8 @@ export interface components {
             /** @description A JSON object as text. */
             Arguments?: string | null;
             ConversationId: components["schemas"]["ConversationId"];
+            /** @description Leaves `Result` empty and `ToolResult` out, for a client that gets them from events. */
+            OmitResult?: boolean | null;
             Origin?: components["schemas"]["Origin"] | null;
             PluginId: string;
             ToolName: string;

@@ -1,0 +1,1 @@
+import"./chunk-MOO2PB52.js";

@@ -1,1 +1,0 @@
-import"./chunk-L6N6ZOO2.js";
