@@ -2,12 +2,17 @@
 
 mod commands;
 mod config;
+mod logging;
 
-use std::{io, process::ExitCode};
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
 
-use clap::{Parser, Subcommand};
-use commands::{audit, check, demo, revoke, serve, templates, token};
-use tracing_subscriber::EnvFilter;
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
+use commands::{audit, check, demo, doctor, revoke, serve, storage, templates, token};
+use logging::Verbosity;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -18,6 +23,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    logging: logging::Options,
 }
 
 #[derive(Subcommand)]
@@ -38,19 +45,28 @@ enum Command {
     Audit(audit::Args),
     /// Review the versions of View templates
     Templates(templates::Args),
+    /// Check the configuration, database, model, plugins and addresses, and say how to mend them
+    Doctor(config::Flags),
+    /// Copy the SQLite database to a file, even while serving
+    Backup(storage::BackupArgs),
+    /// Copy the SQLite database into the empty PostgreSQL one that `database` names
+    MoveToPostgres(config::Source),
+    /// Print a script that completes commands and flags in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
 }
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let command = Cli::parse().command;
-    // The gate reports what goes wrong itself, and log lines would break its progress lines.
-    start_logging(if matches!(command, Command::Check(_)) {
-        "off"
-    } else {
-        "warn,casement=info,rmcp=error,sqlx=error"
-    });
+    let Cli { command, logging } = Cli::parse();
+    // These two report what goes wrong themselves.
+    let reports = matches!(command, Command::Check(_) | Command::Doctor(_));
+    logging::start(logging, if reports { Verbosity::Off } else { Verbosity::Info });
     let outcome = match command {
         Command::Check(args) => return check::run(args).await,
+        Command::Doctor(flags) => return doctor::run(flags).await,
         Command::Serve(args) => serve::run(args).await,
         Command::Demo(args) => demo::run(args).await,
         Command::Token(args) => token::run(args).await,
@@ -58,6 +74,9 @@ async fn main() -> ExitCode {
         Command::RotateKeys(args) => revoke::rotate_keys(args).await,
         Command::Audit(args) => audit::run(args).await,
         Command::Templates(args) => templates::run(args).await,
+        Command::Backup(args) => storage::back_up(args).await,
+        Command::MoveToPostgres(source) => storage::move_to_postgres(source).await,
+        Command::Completions { shell } => print_completions(shell),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -72,15 +91,9 @@ async fn main() -> ExitCode {
     }
 }
 
-fn start_logging(default: &str) {
-    let filter = EnvFilter::try_from_env("CASEMENT_LOG").unwrap_or_else(|_| default.into());
-    // rmcp logs authorization codes.
-    let filter = filter.add_directive("rmcp::transport::auth=off".parse().expect("a valid directive"));
-    let colour = io::IsTerminal::is_terminal(&io::stderr());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(io::stderr)
-        .with_ansi(colour)
-        .with_target(false)
-        .init();
+fn print_completions(shell: Shell) -> anyhow::Result<()> {
+    // Written to memory first, since the generator panics if its output closes.
+    let mut script = vec![];
+    clap_complete::generate(shell, &mut Cli::command(), "casement", &mut script);
+    Ok(io::stdout().write_all(&script)?)
 }

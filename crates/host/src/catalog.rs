@@ -7,7 +7,7 @@ use casement_protocol::*;
 use futures::future::join_all;
 
 use crate::{
-    Caller, Host, Member, Result,
+    Caller, Host, Member, PluginPolicy, Result,
     door::{Rights, Verdict},
     plugin_failure,
 };
@@ -63,6 +63,15 @@ impl Listed {
             },
             rules: ToolRules { model: rule(Origin::Model), view: rule(Origin::View) },
         }
+    }
+}
+
+impl PluginPolicy {
+    /// A rule for a misspelt tool guards nothing.
+    pub fn idle_rules(&self, is_tool: impl Fn(&str) -> bool) -> Vec<String> {
+        let idle = self.tool_approvals.keys().filter(|name| !is_tool(name));
+        idle.map(|name| format!("The configuration has a rule for {name:?}, which is not a tool of this plugin."))
+            .collect()
     }
 }
 
@@ -143,12 +152,8 @@ impl Host {
         PluginSummary { head: self.plugin_head(caller, plugin, &tools), tool_list }
     }
 
-    /// A rule for a misspelt tool guards nothing.
     pub(crate) fn idle_rules(&self, plugin_id: &str, tools: &[Listed]) -> Vec<String> {
-        let policy = self.config.plugins.of(plugin_id);
-        let idle = policy.tool_approvals.keys().filter(|name| !tools.iter().any(|listed| listed.tool.name == **name));
-        idle.map(|name| format!("The configuration has a rule for {name:?}, which is not a tool of this plugin."))
-            .collect()
+        self.config.plugins.of(plugin_id).idle_rules(|name| tools.iter().any(|listed| listed.tool.name == name))
     }
 
     fn plugin_head(&self, caller: &Caller, plugin: &casement_plugins::Plugin, tools: &[Listed]) -> PluginHead {

@@ -11,6 +11,7 @@ mod door;
 mod live;
 mod metrics;
 mod reload;
+mod request_id;
 mod results;
 mod stopping;
 mod templates;
@@ -34,6 +35,7 @@ pub use crate::{
     connections::StoredVault,
     live::{Backlog, Link},
     reload::{PluginSet, PluginSource},
+    request_id::RequestId,
     templates::{Lock, Offered, Review, Template},
     views::{PreparedView, ViewDescription},
 };
@@ -107,7 +109,7 @@ impl Host {
 
     /// Runs work to its end whether or not the caller stays, so that a dropped connection leaves nothing half done.
     pub async fn detach<T: Send + 'static>(&self, work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
-        let ended = self.tasks.spawn(work).await;
+        let ended = self.tasks.spawn(RequestId::carry(work)).await;
         ended.unwrap_or_else(|_| Err(ErrorCode::InternalError.because("Casement failed; its log has the cause.")))
     }
 

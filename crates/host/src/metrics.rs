@@ -1,9 +1,9 @@
-//! Counts and gauges for Prometheus.
+//! Counts and gauges for Prometheus, and the log lines that go with them.
 
 use std::time::Duration;
 
 use casement_plugins::State;
-use casement_protocol::AuditOutcome;
+use casement_protocol::{AuditOutcome, ErrorCode, Record};
 use prometheus_client::{
     encoding::text::encode,
     metrics::{
@@ -15,25 +15,45 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::Host;
+use crate::{Host, Subject};
 
 type Labels<const N: usize> = [(&'static str, String); N];
+type Words<const N: usize> = [(&'static str, &'static str); N];
+type Durations<L> = Family<L, Histogram, fn() -> Histogram>;
 
 pub(crate) struct Metrics {
-    calls: Family<Labels<2>, Histogram, fn() -> Histogram>,
+    actions: Durations<Words<2>>,
+    calls: Durations<Labels<2>>,
+    turns: Family<Words<1>, Counter>,
     pub refusals: Counter,
 }
 
 impl Default for Metrics {
     fn default() -> Self {
+        let histogram: fn() -> Histogram = || Histogram::new(exponential_buckets(0.001, 4.0, 10));
         Self {
-            calls: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 10))),
+            actions: Family::new_with_constructor(histogram),
+            calls: Family::new_with_constructor(histogram),
+            turns: Family::default(),
             refusals: Counter::default(),
         }
     }
 }
 
 impl Metrics {
+    /// A record that answers no question is a direct call, which is counted as one.
+    pub fn note_end(&self, record: &Record) {
+        if record.related_record_id.is_none() {
+            return;
+        }
+        let (conversation, outcome) = (record.conversation_id.as_str(), record.status.as_str());
+        self.turns.get_or_create(&[("outcome", outcome)]).inc();
+        match &record.error_info {
+            Some(error) => tracing::warn!(conversation, "a turn failed: {error}"),
+            None => tracing::debug!(conversation, outcome, "a turn ended"),
+        }
+    }
+
     pub fn count_call(&self, plugin_id: &str, outcome: AuditOutcome, duration: Duration) {
         self.calls
             .get_or_create(&[plugin_label(plugin_id), ("outcome", outcome.as_str().into())])
@@ -47,9 +67,25 @@ fn plugin_label(id: &str) -> (&'static str, String) {
 }
 
 impl Host {
+    /// A failure's message is not logged, since it may quote the request.
+    pub fn note_action(&self, action: &'static str, by: &Subject, failure: Option<ErrorCode>, duration: Duration) {
+        let (outcome, ms) = (failure.map_or("ok", ErrorCode::as_str), duration.as_millis() as u64);
+        self.metrics.actions.get_or_create(&[("action", action), ("outcome", outcome)]).observe(duration.as_secs_f64());
+        let user = match by {
+            Subject::Person(user) | Subject::Backend { user: Some(user), .. } => Some(user.key()),
+            Subject::Backend { user: None, .. } => None,
+        };
+        match failure {
+            Some(code) if code.http_status() >= 500 => tracing::warn!(action, user, outcome, ms, "an action failed"),
+            _ => tracing::debug!(action, user, outcome, ms, "action"),
+        }
+    }
+
     /// In the OpenMetrics text format.
     pub fn metrics_text(&self) -> String {
         let mut registry = Registry::with_prefix("casement");
+        registry.register("action_seconds", "Actions of signed-in callers", self.metrics.actions.clone());
+        registry.register("turns", "Turns that have ended", self.metrics.turns.clone());
         registry.register("tool_call_seconds", "Tool calls that were sent", self.metrics.calls.clone());
         registry.register(
             "refusals",

@@ -6,7 +6,7 @@ use casement_plugins::{Identity, PluginSpec};
 use casement_protocol::{ErrorCode, EventBody, PluginChange, ReloadPluginsReply, User};
 use tokio::sync::Mutex;
 
-use crate::{Host, Member, Policies, Result, audit_access, config::PolicyTable};
+use crate::{Host, Member, Policies, Result, audit_access, cluster::Query, config::PolicyTable};
 
 /// What the configuration says now.
 pub struct PluginSet {
@@ -28,6 +28,19 @@ impl PluginSource {
 }
 
 impl Host {
+    /// Behind a load balancer, an admin cannot choose the node that they reach. Each reads its own file.
+    pub async fn reload_every_node(self: &Arc<Self>, by: &User) -> Result<ReloadPluginsReply> {
+        let changes = self.reload_plugins(by).await?;
+        let answers = self.cluster.ask_all::<Result<ReloadPluginsReply>>(|| Query::ReloadPlugins(by.clone())).await;
+        let fault = answers.into_iter().find_map(|answer| match answer {
+            Some(reloaded) => reloaded.err().map(|error| error.message),
+            None => Some("It did not answer. Try again.".into()),
+        });
+        let failure =
+            |why| ErrorCode::FailedOperation.because(format!("One node has reloaded, but another has not. {why}"));
+        fault.map_or(Ok(changes), |why| Err(failure(why)))
+    }
+
     /// Applies all of the new set or none of it, and logs which.
     pub async fn reload_plugins(self: &Arc<Self>, by: &User) -> Result<ReloadPluginsReply> {
         let reloaded = self.try_reload(by).await;

@@ -68,6 +68,10 @@ impl Plugin {
         &self.context.spec.id
     }
 
+    pub fn takes_assertions(&self) -> bool {
+        self.context.signs()
+    }
+
     pub fn status(&self) -> Status {
         self.context.diagnostics.status()
     }

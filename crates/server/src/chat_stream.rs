@@ -8,7 +8,7 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use casement_host::{Backlog, Link, Result};
+use casement_host::{Backlog, Link, RequestId, Result};
 use casement_protocol::*;
 use futures::{FutureExt, Stream, StreamExt, future::BoxFuture, stream};
 use serde::{Deserialize, de::IgnoredAny};
@@ -67,7 +67,8 @@ pub(crate) async fn handle(State(server): State<Arc<Server>>, request: Request) 
         Err(error) => return refusal(ChatError::new(error, "")),
     };
     drop(arriving);
-    let Preamble { request_id, after_seq, contents } = replies::parse(&body).unwrap_or_default();
+    let Preamble { mut request_id, after_seq, contents } = replies::parse(&body).unwrap_or_default();
+    RequestId::reconcile(&mut request_id);
     if after_seq.is_some() && contents.is_some() {
         let error = ErrorCode::InvalidParameter
             .because("Send `Contents` to start a turn or `AfterSeq` to resume one, not both.");

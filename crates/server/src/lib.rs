@@ -34,13 +34,14 @@ use crate::auth::open_id;
 pub use crate::{
     actions::openapi,
     auth::{ClaimRules, Credential, Issuer, Keyring, Roles, SignIn},
-    sandbox::is_view_label,
-    site::Addresses,
+    sandbox::{PROBE_PATH, is_view_label},
+    site::{Addresses, PROXY_LABEL},
 };
 
 const CONNECT_PATH: &str = "/connect";
 const CLIENT_METADATA_PATH: &str = "/oauth/client.json";
-const PUBLIC_KEYS_PATH: &str = "/.well-known/jwks.json";
+pub const PUBLIC_KEYS_PATH: &str = "/.well-known/jwks.json";
+pub const SOCKET_PATH: &str = "/adp/v2/chat/conn/";
 
 /// What plugins need of this server in order to act for its users.
 pub fn plugin_services(addresses: &Addresses, keyring: &Keyring, secrets: Secrets) -> Services {

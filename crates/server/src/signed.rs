@@ -7,7 +7,7 @@ use axum::{
     http::StatusCode,
     response::Response,
 };
-use casement_host::{Caller, Result, Subject};
+use casement_host::{Caller, RequestId, Result, Subject};
 use casement_protocol::{Error, ErrorCode, Failure, now_ms};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -51,8 +51,8 @@ pub(crate) fn refusal(error: Error) -> Response {
 fn enveloped(reply: &[u8]) -> Vec<u8> {
     // Every reply is an object, so the request id can go in without parsing it again.
     let fields = &reply[1..];
-    let opening =
-        format!(r#"{{"Response":{{"RequestId":"{}"{}"#, uuid::Uuid::new_v4(), if fields == b"}" { "" } else { "," });
+    let id = RequestId::current().expect("the gateway has seen every request");
+    let opening = format!(r#"{{"Response":{{"RequestId":"{}"{}"#, id.as_str(), if fields == b"}" { "" } else { "," });
     [opening.as_bytes(), fields, b"}"].concat()
 }
 

@@ -9,7 +9,7 @@ use casement_protocol::ErrorCode;
 use url::Url;
 
 /// The label of the proxy's origin, which no View may have.
-pub(crate) const PROXY_LABEL: &str = "proxy";
+pub const PROXY_LABEL: &str = "proxy";
 
 /// The names by which this Casement is reached, and the pages that may use it. All in lower case.
 #[derive(Debug, Clone)]
@@ -88,7 +88,7 @@ impl Addresses {
         })
     }
 
-    pub(crate) fn url(&self, path: &str) -> Url {
+    pub fn url(&self, path: &str) -> Url {
         format!("{}{path}", self.page_origin()).parse().expect("an origin and a path make a URL")
     }
 

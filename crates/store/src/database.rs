@@ -22,7 +22,9 @@ use crate::{
 
 const MIGRATIONS: &[(&str, &str)] = &[("initial", include_str!("../migrations/0001_initial.sql"))];
 
-const SQLITE_FILE: &str = "casement.db";
+pub(crate) const FORMAT: i64 = MIGRATIONS.len() as i64;
+
+pub(crate) const SQLITE_FILE: &str = "casement.db";
 const OPEN_LOCK: &str = "open.lock";
 
 const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
@@ -49,7 +51,7 @@ impl Location {
 
 #[derive(Clone)]
 pub struct Store {
-    reader: AnyPool,
+    pub(crate) reader: AnyPool,
     writer: AnyPool,
     pub(crate) sqlite: bool,
     pub(crate) postgres_url: Option<Arc<str>>,
@@ -63,6 +65,18 @@ pub struct Store {
 /// While this is held, no other Casement serves from the same SQLite file.
 pub struct Claim {
     _file: Option<File>,
+}
+
+impl Claim {
+    pub(crate) fn on_sqlite(data_dir: &Path) -> Result<Self> {
+        let path = data_dir.join("serve.lock");
+        let file = lock_file(&path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Self { _file: Some(file) }),
+            Err(TryLockError::WouldBlock) => Err(Error::InUse),
+            Err(TryLockError::Error(source)) => Err(Error::File { path, source }),
+        }
+    }
 }
 
 impl Store {
@@ -81,7 +95,8 @@ impl Store {
 
         let (reader, writer, audit_mark) = match &location.postgres_url {
             Some(url) => {
-                let place = probe(url).await?;
+                let (probe, place) = connect_postgres(url).await?;
+                probe.close().await?;
                 let pool = pool(16, POSTGRES_SETTINGS).acquire_timeout(Duration::from_secs(10)).connect_lazy(url)?;
                 (pool.clone(), pool, data_dir.join(format!("audit-{}.mark", &sha256(&place)[..12])))
             }
@@ -93,8 +108,7 @@ impl Store {
                     // Whoever can remove the database can remove the mark too, so a new database starts a new log.
                     let _ = fs::remove_file(&audit_mark);
                 }
-                let url = url::Url::from_file_path(&path).expect("a canonical path is absolute");
-                let url = format!("sqlite://{}", url.path().trim_start_matches(|c| cfg!(windows) && c == '/'));
+                let url = sqlite_url(&path);
                 let pool = |connections| pool(connections, SQLITE_SETTINGS).test_before_acquire(false);
                 (pool(4).connect_lazy(&url)?, pool(1).connect(&url).await?, audit_mark)
             }
@@ -116,16 +130,7 @@ impl Store {
     }
 
     async fn migrate(&self) -> Result<()> {
-        let migrations = MIGRATIONS.iter().zip(1..).map(|(&(name, text), version)| {
-            // Checksums must not depend on how a checkout ends its lines.
-            let mut text = text.replace("\r\n", "\n");
-            if self.sqlite {
-                // SQLite keeps rows in key order, with no second index, only for this spelling.
-                text = text.replace("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY");
-            }
-            Migration::new(version, name.into(), MigrationType::Simple, AssertSqlSafe(text).into_sql_str(), false)
-        });
-        Migrator::with_migrations(migrations.collect()).run(&self.writer).await.map_err(|error| match error {
+        migrator(self.sqlite).run(&self.writer).await.map_err(|error| match error {
             MigrateError::VersionMissing(version) => Error::Newer(version),
             other => Error::Migration(other),
         })
@@ -133,16 +138,7 @@ impl Store {
 
     /// Makes this process the one that serves a SQLite file. Any number may serve from PostgreSQL.
     pub fn claim(&self) -> Result<Claim> {
-        if !self.sqlite {
-            return Ok(Claim { _file: None });
-        }
-        let path = self.data_dir.join("serve.lock");
-        let file = lock_file(&path)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Claim { _file: Some(file) }),
-            Err(TryLockError::WouldBlock) => Err(Error::InUse),
-            Err(TryLockError::Error(source)) => Err(Error::File { path, source }),
-        }
+        if self.sqlite { Claim::on_sqlite(&self.data_dir) } else { Ok(Claim { _file: None }) }
     }
 
     pub fn node(&self) -> &NodeId {
@@ -185,13 +181,32 @@ pub(crate) async fn rows<'c, T>(
     query.fetch_all(executor).await?.into_iter().map(|row| read(&Cells(row))).collect()
 }
 
-/// Connects once, since a pool hides the cause behind its timeout. Returns the address without its credentials.
-async fn probe(url: &str) -> Result<String> {
+pub(crate) fn migrator(sqlite: bool) -> Migrator {
+    let migrations = MIGRATIONS.iter().zip(1..).map(|(&(name, text), version)| {
+        // Checksums must not depend on how a checkout ends its lines.
+        let mut text = text.replace("\r\n", "\n");
+        if sqlite {
+            // SQLite keeps rows in key order, with no second index, only for this spelling.
+            text = text.replace("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY");
+        }
+        Migration::new(version, name.into(), MigrationType::Simple, AssertSqlSafe(text).into_sql_str(), false)
+    });
+    Migrator::with_migrations(migrations.collect())
+}
+
+pub(crate) fn sqlite_url(canonical: &Path) -> String {
+    let url = url::Url::from_file_path(canonical).expect("a canonical path is absolute");
+    format!("sqlite://{}", url.path().trim_start_matches(|c| cfg!(windows) && c == '/'))
+}
+
+/// Unlike a pool, it gives the cause of a failure. Also returns the address without its credentials.
+pub(crate) async fn connect_postgres(url: &str) -> Result<(AnyConnection, String)> {
+    sqlx::any::install_default_drivers();
     let unreachable = |place: &str, cause: String| Error::Unreachable { place: place.into(), cause };
     let parsed = url::Url::parse(url).map_err(|error| unreachable("that address", error.to_string()))?;
     let place = &parsed[url::Position::BeforeHost..url::Position::AfterPath];
     match tokio::time::timeout(Duration::from_secs(10), AnyConnection::connect(url)).await {
-        Ok(Ok(connection)) => Ok(connection.close().await.map(|()| place.into())?),
+        Ok(Ok(connection)) => Ok((connection, place.into())),
         Ok(Err(error)) => Err(unreachable(place, error.to_string())),
         Err(_) => Err(unreachable(place, "it did not answer in 10 seconds".into())),
     }

@@ -10,6 +10,7 @@ mod grants;
 mod history;
 mod leases;
 mod local_key;
+mod maintenance;
 mod records;
 mod secrets;
 mod sql;
@@ -27,6 +28,7 @@ pub use grants::GrantRow;
 pub use history::{OpenRecord, Span, StoredMessage, StoredRecord};
 pub use leases::Lease;
 pub use local_key::KeyChoice;
+pub use maintenance::{Condition, Moved};
 pub use records::CallDetails;
 pub use secrets::{SecretName, Secrets};
 pub use templates::{NewTemplate, Sighting, TemplateRow};
@@ -57,6 +59,14 @@ pub enum Error {
         path.display()
     )]
     WrongKey { path: PathBuf },
+    #[error("the database cannot be used: {0}.")]
+    Unsuitable(String),
+    #[error("{} holds no SQLite database. Give the `--config` or `--data-dir` that `serve` uses.", .0.display())]
+    NoSqlite(PathBuf),
+    #[error("{} exists already. Give the backup a new name.", .0.display())]
+    Exists(PathBuf),
+    #[error("nothing was moved, because {0}.")]
+    NotMoved(String),
     #[error("the conversation has been deleted")]
     Deleted,
     #[error("Casement stopped before this reply was finished.")]

@@ -125,7 +125,7 @@ fn line(row: &AuditRow) -> String {
     format!("{:>6}  {}  {:<8}  {:<8}  {:<5}  {rest}\n", row.seq, utc(row.time), row.kind, row.decision, row.origin)
 }
 
-async fn verify(log: &AuditLog) -> anyhow::Result<()> {
+pub(super) async fn verify(log: &AuditLog) -> anyhow::Result<()> {
     let verdict = log.verify().await?;
     if !verdict.faults.is_empty() {
         bail!("the audit log has been tampered with:\n  {}", verdict.faults.join("\n  "));

@@ -1,9 +1,11 @@
 pub mod audit;
 pub mod check;
 pub mod demo;
+pub mod doctor;
 mod reload;
 pub mod revoke;
 pub mod serve;
+pub mod storage;
 pub mod templates;
 pub mod token;
 

@@ -16,7 +16,6 @@ const SIGN_IN_LIFETIME: Duration = Duration::from_secs(30 * 86_400);
 
 pub async fn run(mut flags: Flags) -> anyhow::Result<()> {
     let config = flags.load()?;
-    raise_file_limit();
     let listener = listen(flags.listen(&config)?)?;
     let settings = flags.settings(&config, listener.local_addr()?)?;
     let plugin_limits = settings.plugin_limits();
@@ -55,6 +54,7 @@ pub async fn run(mut flags: Flags) -> anyhow::Result<()> {
     }
     let server = Server::new(host.clone(), addresses, keyring, access).await?;
     println!("Casement is ready. Sign in at:\n\n  {link}\n\nData is kept in {}.{advice}", location.data_dir.display());
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), listen = %listener.local_addr()?, node = &**store.node(), "serving");
     let stop = async {
         tokio::select! {
             () = stop => {}
@@ -63,6 +63,7 @@ pub async fn run(mut flags: Flags) -> anyhow::Result<()> {
     };
     server.serve(listener, stop).await?;
     let _ = tokio::time::timeout(Duration::from_secs(2), store.close()).await;
+    tracing::info!("stopped");
     Ok(())
 }
 
@@ -73,7 +74,7 @@ fn advice(no_plugins: bool, no_model: bool) -> String {
     plugins.into_iter().chain(model).collect()
 }
 
-fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
+pub(super) fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
     let bind = || {
         let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
         // On Windows the same option would let two servers share the port.
@@ -87,15 +88,4 @@ fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
         }
         _ => anyhow!("cannot listen on {address}: {error}. Choose another address with `--listen`."),
     })
-}
-
-/// Each client and each user's session with a plugin is a socket, and the usual allowance is only 1,024.
-fn raise_file_limit() {
-    #[cfg(unix)]
-    {
-        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-        let wanted = maximum.unwrap_or(u64::MAX).min(65_536);
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: current.map(|current| current.max(wanted)), maximum });
-    }
 }

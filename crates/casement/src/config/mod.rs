@@ -90,6 +90,10 @@ pub fn parse_listen(text: &str) -> Result<SocketAddr, String> {
 }
 
 impl Config {
+    pub fn path(&self) -> Option<&Path> {
+        Some(self.document.path.as_path()).filter(|path| !path.as_os_str().is_empty())
+    }
+
     /// The file as it was written, with no variable expanded.
     pub fn written(&self) -> &toml::Table {
         &self.document.written
@@ -109,14 +113,18 @@ impl Config {
         Ok(Location { data_dir, postgres_url })
     }
 
-    pub async fn open_store(&self) -> anyhow::Result<Store> {
+    pub fn key_choice(&self) -> anyhow::Result<KeyChoice> {
         let configured = self.file.encryption_key.as_deref().map(|key| key.trim().to_owned());
         if configured.as_ref().is_some_and(|key| key.len() < SHORTEST_KEY) {
             return Err(self
                 .document
                 .error("encryption_key", format!("give at least {SHORTEST_KEY} random characters")));
         }
-        Ok(Store::open_with(&self.location()?, &KeyChoice { configured, replaces_lost: self.key_is_lost }).await?)
+        Ok(KeyChoice { configured, replaces_lost: self.key_is_lost })
+    }
+
+    pub async fn open_store(&self) -> anyhow::Result<Store> {
+        Ok(Store::open_with(&self.location()?, &self.key_choice()?).await?)
     }
 
     /// Opens data that must be there already, so that a wrong folder is an error and not an empty answer.

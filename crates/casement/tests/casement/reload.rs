@@ -123,3 +123,24 @@ async fn a_bad_or_missing_file_changes_nothing_and_other_keys_wait_for_a_restart
     chat.user.call("ReloadPlugins", json!({})).refused("UnauthorizedOperation", "admins").await;
     assert_eq!(lines(&app.audit("access").await, "User Detail"), ["admin reloaded the plugins: nothing changed"]);
 }
+
+#[tokio::test]
+async fn an_admins_reload_reaches_every_node_and_tells_of_one_that_refuses() {
+    let app = Setup::default().on_postgres().start().await;
+    let toml = app.folder.read("casement.toml");
+    app.folder.write("other.toml", &toml);
+    let other = app.folder.serve(&["--config", "other.toml"]).await;
+    let nodes = async || {
+        request(reqwest::Method::GET, format!("{}/metrics", app.server.url)).bearer_auth(app.admin().token).send().await
+    };
+    eventually(async || nodes().await.unwrap().text().await.unwrap().contains("casement_nodes 2").then_some(())).await;
+    app.folder.write("other.toml", format!("{toml}\ngroups = ['finance']"));
+    reload(&app).await;
+    let chat = app.chat().await;
+    chat.run("echo", json!({})).await;
+    chat.at(&other).run("echo", json!({})).refused("ResourceNotFound", "no plugin").await;
+
+    app.folder.write("other.toml", "mistake = 1");
+    let cause = "another has not. The plugins were not reloaded: other.toml:1";
+    app.admin().call("ReloadPlugins", json!({})).refused("FailedOperation", cause).await;
+}

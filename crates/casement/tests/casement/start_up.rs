@@ -168,3 +168,18 @@ async fn a_configuration_saved_on_windows_means_the_same() {
         assert!(folder.path("etc/数据 1/casement.db").exists());
     }
 }
+
+#[tokio::test]
+async fn bash_completes_commands_and_flags() {
+    let script = Folder::new().print(&["completions", "bash"]).await;
+    for (typed, completed) in [("casement doc", "doctor\n"), ("casement serve --mcp-", "--mcp-config\n")] {
+        let complete = format!(
+            "{script}\nCOMP_WORDS=({typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            _casement casement ${{COMP_WORDS[COMP_CWORD]}} ${{COMP_WORDS[COMP_CWORD - 1]}}; echo ${{COMPREPLY[@]}}"
+        );
+        let folder = Folder::new();
+        folder.write("complete.sh", complete);
+        let output = std::process::Command::new("bash").arg(folder.path("complete.sh")).output().unwrap();
+        assert_eq!(String::from_utf8(output.stdout).unwrap(), completed);
+    }
+}

@@ -55,6 +55,7 @@ pub(crate) enum Query {
     ResolveInput(Decider, ResolveInputRequest),
     Offers(ConversationId),
     CallView(OfferedCall),
+    ReloadPlugins(User),
 }
 
 /// As much of a caller as says what they may decide.
@@ -126,6 +127,7 @@ impl Host {
             Query::ResolveInput(caller, request) => json!(self.inputs.resolve(&caller.into(), &request)),
             Query::Offers(conversation) => json!(self.describe_offers(&conversation)),
             Query::CallView(call) => return async move { json!(host.call_view_here(call).await) }.boxed(),
+            Query::ReloadPlugins(by) => return async move { json!(host.reload_plugins(&by).await) }.boxed(),
         };
         std::future::ready(answer).boxed()
     }

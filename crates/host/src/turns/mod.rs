@@ -19,7 +19,7 @@ use self::{
     recorder::{Opening, Recorder},
 };
 use crate::{
-    Caller, Host, Link, Result,
+    Caller, Host, Link, RequestId, Result,
     cluster::Notice,
     config::check_size,
     door::{Authority, Call, Halt},
@@ -43,8 +43,9 @@ impl Host {
         self: &Arc<Self>,
         caller: &Caller,
         link: &Arc<Link>,
-        request: ChatRequest,
+        mut request: ChatRequest,
     ) -> Result<Record> {
+        RequestId::reconcile(&mut request.request_id);
         let id = request.conversation_id;
         let text = self.question_text(request.contents)?;
         let known = self.store.conversation(&id).await?;
@@ -94,11 +95,11 @@ impl Host {
             }
         };
         let record = recorder.record.clone();
-        self.tasks.spawn(async move {
+        self.tasks.spawn(RequestId::carry(async move {
             let ending = agent::run(&recorder).await;
             drop(seat);
             recorder.close(ending.err()).await;
-        });
+        }));
         Ok(record)
     }
 

@@ -109,6 +109,7 @@ impl Recorder {
             Some(Halt::Stopped) => (Status::Stop, None),
             Some(Halt::Failed(error)) => (Status::Failed, Some(error)),
         };
+        self.host.metrics.note_end(&record);
         if let Some(error) = record.error_info.clone() {
             self.feed.publish(EventBody::Error { error: ChatError::new(error, &self.request_id) });
         }

@@ -104,7 +104,7 @@ impl Host {
         let mut reads = self.views.template_reads.lock();
         let read = reads.entry(app.thread_id.clone()).or_insert_with(|| {
             let (host, owner, app) = (self.clone(), owner.clone(), app.clone());
-            let task = tokio::spawn(async move {
+            let task = tokio::spawn(crate::RequestId::carry(async move {
                 let thread_id = app.thread_id.clone();
                 let read = async {
                     let hash = host.current_template(&app.plugin_id, owner.key(), &app.resource_uri).await?;
@@ -116,7 +116,7 @@ impl Host {
                 let read = read.await;
                 host.views.template_reads.lock().remove(&app.thread_id);
                 read
-            });
+            }));
             task.map(|ended| ended.unwrap_or_else(|_| Err(no_view()))).boxed().shared()
         });
         read.clone()

@@ -6,6 +6,7 @@ mod table;
 use std::{
     collections::HashMap,
     sync::{Arc, LazyLock},
+    time::Instant,
 };
 
 use axum::body::Bytes;
@@ -124,6 +125,13 @@ impl Context {
                 .because(format!("There is no action {:?}.", &name[..name.floor_char_boundary(100)]))
         };
         let action = ACTIONS.get(name).ok_or_else(unknown)?;
+        let (host, subject, started) = (self.server.host.clone(), self.caller().subject.clone(), Instant::now());
+        let reply = self.perform(action, body, admission).await;
+        host.note_action(action.name, &subject, reply.as_ref().err().map(|error| error.code), started.elapsed());
+        reply
+    }
+
+    async fn perform(self, action: &'static Action, body: Bytes, admission: Admission) -> Result<Vec<u8>> {
         match action.access {
             Access::Admin => self.require_admin()?,
             Access::Backend if !self.caller().is_backend() => {

@@ -98,7 +98,7 @@ async fn sign_out(context: Context, _: Empty) -> Result<Empty> {
 }
 
 async fn reload_plugins(context: Context, _: Empty) -> Result<ReloadPluginsReply> {
-    context.server.host.reload_plugins(context.caller().user()?).await
+    context.server.host.reload_every_node(context.caller().user()?).await
 }
 
 async fn create_connection(context: Context, request: CreateConnectionRequest) -> Result<CreateConnectionReply> {

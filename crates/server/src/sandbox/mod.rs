@@ -26,6 +26,10 @@ use crate::{
 /// The policy of every response that is not one of our documents.
 pub(crate) const INERT: &str = "default-src 'none'; frame-ancestors 'none'; sandbox";
 
+/// Shows `casement doctor` whose sandbox this is, and whether a reverse proxy lets a View's largest headers through.
+pub const PROBE_PATH: &str = "/probe";
+const LARGEST_HEADERS: usize = 12 * 1024;
+
 const OPAQUE: &str = "sandbox allow-scripts allow-forms";
 const CACHED_DOCUMENT_BYTES: u64 = 64 * 1024 * 1024;
 
@@ -102,6 +106,10 @@ pub(crate) async fn named(server: &Server, zone: &Zone, label: &str, request: Pa
     let path = request.uri.path();
     let response = match (label, path.strip_prefix("/proxy/"), path.strip_prefix("/view/")) {
         _ if request.method != Method::GET => StatusCode::METHOD_NOT_ALLOWED.into_response(),
+        _ if path == PROBE_PATH => {
+            let keys = replies::json(StatusCode::OK, &server.keyring.public_keys());
+            ([("x-padding", "-".repeat(LARGEST_HEADERS))], keys).into_response()
+        }
         (PROXY_LABEL, Some(view_label), _) if is_view_label(view_label) => {
             let view_origin = zone.origin(view_label);
             proxy_document(&view_origin, &view_origin, &format!("frame-ancestors {pages}"))

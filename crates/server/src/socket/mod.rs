@@ -25,15 +25,13 @@ use self::{
     transport::Transports,
 };
 use crate::{
-    Server,
+    SOCKET_PATH as PATH, Server,
     actions::Context,
     body::BodyLimit,
     load::{Admission, SMALL},
     replies,
     site::Site,
 };
-
-const PATH: &str = "/adp/v2/chat/conn/";
 
 /// Events stay in their backlog, shared between clients, while more than this many bytes are on their way out.
 const WINDOW: usize = 64 * 1024;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::body::Bytes;
-use casement_host::{Link, Result};
+use casement_host::{Link, RequestId, Result};
 use casement_protocol::{ChatError, Error, ErrorCode, EventBody, Failure};
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -94,7 +94,8 @@ impl Packet {
         if let Some(after) = self.after {
             let _ = after.await;
         }
-        let reply = work(&self.answer.name, self.body, self.admission).await;
+        let id = RequestId::parse(&self.answer.request_id).unwrap_or_else(RequestId::generate);
+        let reply = id.scope(work(&self.answer.name, self.body, self.admission)).await;
         drop(self.done);
         self.answer.send(reply);
     }

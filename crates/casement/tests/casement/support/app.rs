@@ -148,7 +148,11 @@ impl TestApp {
     }
 
     pub async fn start_again(&mut self) {
-        self.server = self.folder.serve(&[]).await;
+        self.start_again_with(&[]).await
+    }
+
+    pub async fn start_again_with(&mut self, flags: &[&str]) {
+        self.server = self.folder.serve(flags).await;
         self.url.send_replace(self.server.url.clone());
         self.plugin_ready("app").await;
     }
