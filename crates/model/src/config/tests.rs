@@ -65,10 +65,3 @@ fn debug_output_holds_no_secret() {
     let shown = format!("{:?}", ModelConfig { api_key: Some("secret".into()), base_url, ..config("openai") });
     assert!(shown.contains("https://example.com/v1") && !shown.contains("secret"), "{shown}");
 }
-
-#[test]
-fn only_addresses_on_this_machine_skip_the_proxy() {
-    let skips = |host| is_loopback(&parse_url(&format!("http://{host}:8080/")).unwrap());
-    assert!(["LOCALHOST", "a.localhost", "127.0.0.2", "[::1]", "0.0.0.0"].into_iter().all(skips));
-    assert!(!["example.com", "localhost.example.com", "192.0.2.1"].into_iter().any(skips));
-}

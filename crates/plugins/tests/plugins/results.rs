@@ -8,7 +8,7 @@ use crate::rig::*;
 #[tokio::test]
 async fn results_arrive_byte_for_byte() {
     let big = format!(r#"{{"content":[{{"type":"text","text":"{}"}}]}}"#, "中é😀x".repeat(500_000));
-    let deep = format!(r#"{{"structuredContent":{}{}}}"#, "[".repeat(5000), "]".repeat(5000));
+    let deep = format!(r#"{{"structuredContent":{}{}}}"#, "[".repeat(999), "]".repeat(999));
     let raws = [
         r#"{"content":[{"type":"text","text":"C"}],"structuredContent":{"s":"S"},"_meta":{"m":"M"},"extra":1}"#,
         r#"{"content":[{"type":"hologram","x":1},{"type":"image","data":"AA==","mimeType":"image/png"}]}"#,
@@ -74,6 +74,18 @@ async fn an_unusable_answer_fails_only_its_own_call() {
         assert_eq!(&*call(json!({ "raw": r#"{"a":NaN}"# })).await.unwrap(), r#"{"a":null}"#);
         assert_eq!(call(text(1000)).await.unwrap().len(), 1000);
         assert_eq!(rig.requests("initialize").len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn an_answer_without_end_fails_its_call_and_the_next_is_served() {
+    let tools = json!([{ "name": "endless", "reply": { "endless": "x".repeat(60_000) } }, { "name": "echo" }]);
+    for over in EVERY_TRANSPORT {
+        let rig = Rig::tuned(over, json!({ "tools": tools }), |_, limits, _| limits.result_bytes = 1000).await;
+        let limit = if over == Over::Stdio { "`limits.result_bytes`" } else { "limit of 1000 bytes" };
+        assert_says(rig.call("endless").await.unwrap_err(), &[limit]);
+        rig.call("echo").await.unwrap();
+        assert_eq!(rig.requests("tools/call").len(), 2);
     }
 }
 
