@@ -38,6 +38,13 @@ test("a View that starts ahead is told nothing and granted nothing until the cli
   page.on("websocket", (socket) => socket.on("framesent", ({ payload }) => sent.push(payload)));
   await host.open(page);
   const frame = await standby(page);
+  // It can neither be seen nor be clicked, even while it is laid out.
+  const backstage = page.locator(".backstage");
+  await backstage.evaluate((element) => element.querySelector("div div div").toggleAttribute("data-awake", true));
+  await expect(backstage).toHaveCSS("opacity", "0");
+  await frame.evaluate(() => addEventListener("pointerdown", () => window.wire.push("clicked")));
+  const { x, y, width: across } = await backstage.boundingBox();
+  await page.mouse.click(x + across / 2, y + 60);
   await composer(page).pressSequentially("Some time passes", { delay: 20 });
   const [answer, ...more] = await frame.evaluate(() => window.wire);
   expect(more).toEqual([]);

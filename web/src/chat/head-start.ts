@@ -11,6 +11,8 @@ type App = Schema<"ToolDescription">;
 const WAIT_MS = 45_000;
 /** How long it waits for its element once its call is on record. */
 const CLAIM_MS = 3000;
+/** How long it is given frames and full priority, in which to load and lay itself out. After that the browser throttles it. */
+const AWAKE_MS = 1500;
 
 interface Attempt {
   app: App;
@@ -89,6 +91,7 @@ export class HeadStart {
     const holder = backstage.appendChild(document.createElement("div"));
     const stage = Object.assign(document.createElement("casement-view"), { theme, lang: locale });
     stage.maxHeight = viewMaxHeight ?? stage.maxHeight;
+    stage.style.pointerEvents = "none";
     holder.attachShadow({ mode: "closed" }).append(stage);
     await stage.updateComplete;
     if (attempt !== this.#attempt) return holder.remove();
@@ -96,11 +99,13 @@ export class HeadStart {
     attempt.standby = new Standby(holder, stage, way, prepared, () => this.#barred.add(nameOf(attempt.app)));
     // Opaque origins share a process, so a View that spins there would stop other apps.
     attempt.start = prepared.Start === "ahead" && way.Mode === "opaque" ? "opened" : prepared.Start;
+    holder.toggleAttribute("data-awake", true);
+    setTimeout(() => holder.toggleAttribute("data-awake", attempt.opened), AWAKE_MS);
     if (!this.#startIfDue(attempt)) attempt.standby.warm();
   }
 
   #startIfDue({ start, opened, standby, holder }: Attempt): boolean {
-    holder?.toggleAttribute("data-opened", opened);
+    if (opened) holder?.toggleAttribute("data-awake", true);
     const due = start === "ahead" || (start === "opened" && opened);
     if (due) standby?.start();
     return due;

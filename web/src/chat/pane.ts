@@ -284,8 +284,8 @@ export class Pane extends StyledElement {
       casement-messages, .welcome { flex: 1; }
       /* As wide as the messages, so that a View that starts here is told its true width. */
       .backstage { flex: none; height: 0; overflow: hidden; scrollbar-gutter: var(--scrollbar); }
-      /* Browsers do not lay out a frame that is clipped away. Once its app is opened, it gets ready while the tool runs. */
-      .backstage:has([data-opened]) { height: 100px; margin-bottom: -100px; opacity: 0; }
+      /* Browsers throttle a frame that is clipped away, but not one that is transparent. */
+      .backstage:has([data-awake]) { height: 100px; margin-bottom: -100px; opacity: 0; }
       .backstage > div { max-width: var(--column); margin: 0 auto; padding: 0 var(--gutter); }
       .dock { flex: none; width: 100%; max-width: var(--column); margin: 0 auto; padding: 0 var(--gutter) var(--gutter); }
       .dock > .note { margin: 8px 0; }

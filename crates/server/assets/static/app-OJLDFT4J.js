@@ -1,1 +1,0 @@
-import"./chunk-MOO2PB52.js";
