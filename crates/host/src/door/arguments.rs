@@ -1,15 +1,51 @@
 //! Reading a call's arguments, which must reach the plugin with the meaning that they were sent with.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use casement_plugins::{Arguments, Shape, Tool};
 use casement_protocol::ErrorCode;
 use regex::Regex;
 use serde_json::Value;
+use tokio::sync::Semaphore;
 
-use crate::{Limits, Result, config::check_size};
+use crate::{Limits, Result, audit, config::check_size};
 
-pub(super) fn parse(text: &str, limits: &Limits) -> Result<Value> {
+/// Reading more than this could keep one of the threads that serve everyone for too long.
+const LARGE: usize = 256 * 1024;
+
+/// The arguments as the audit log keeps them, and as they may be sent. A call with no tool needs only the first.
+pub(super) async fn examine(
+    text: &str,
+    tool: Option<&Arc<Tool>>,
+    limits: &Limits,
+    redact: bool,
+) -> (String, Result<Arguments>) {
+    /// Large arguments take turns, which leaves half the cores free and bounds the memory for parsed values.
+    static TURNS: LazyLock<Semaphore> = LazyLock::new(|| {
+        Semaphore::new(std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)))
+    });
+    if text.len() <= LARGE {
+        return examine_now(text, tool, limits, redact);
+    }
+    Box::pin(async {
+        let _turn = TURNS.acquire().await;
+        let (text, tool, limits) = (text.to_owned(), tool.cloned(), limits.clone());
+        let examined = tokio::task::spawn_blocking(move || examine_now(&text, tool.as_ref(), &limits, redact)).await;
+        let failed = ErrorCode::InternalError.because("The arguments could not be read; Casement's log has the cause.");
+        examined.unwrap_or((String::new(), Err(failed)))
+    })
+    .await
+}
+
+/// Parsed arguments are large, so they live no longer than this.
+fn examine_now(text: &str, tool: Option<&Arc<Tool>>, limits: &Limits, redact: bool) -> (String, Result<Arguments>) {
+    let parsed = parse(text, limits);
+    let audited = audit::arguments(text, parsed.as_ref().ok(), redact);
+    let tool = tool.ok_or_else(|| ErrorCode::ResourceNotFound.because("There is no such tool."));
+    (audited, parsed.and_then(|parsed| validate(parsed, tool?)))
+}
+
+fn parse(text: &str, limits: &Limits) -> Result<Value> {
     check_size("The arguments", text.len(), "arguments_bytes", limits.arguments_bytes)?;
     check_shape(text, limits)?;
     let invalid = |why: String| Err(ErrorCode::InvalidParameter.because(format!("`Arguments` {why}.")));
@@ -24,7 +60,7 @@ pub(super) fn parse(text: &str, limits: &Limits) -> Result<Value> {
 }
 
 /// What is sent is written from what was checked, so that no other reading of the caller's text can reach the plugin.
-pub(super) fn validate(mut parsed: Value, tool: &Tool) -> Result<Arguments> {
+fn validate(mut parsed: Value, tool: &Tool) -> Result<Arguments> {
     tool.validate(&parsed).map_err(|why| {
         ErrorCode::InvalidParameter.because(format!("The arguments do not fit the tool {:?}: {why}", tool.name))
     })?;

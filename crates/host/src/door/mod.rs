@@ -124,9 +124,9 @@ impl Host {
 
     async fn run_checks(&self, call: Call<'_>, entry: &mut AuditEntry) -> Result<Checked> {
         let target = self.find_target(&call, entry).await;
-        // Parsed arguments are large, so they live only from here to their validation, with no wait in between.
-        let parsed = arguments::parse(call.arguments, self.limits());
-        entry.arguments = audit::arguments(call.arguments, parsed.as_ref().ok(), self.config.audit.redact);
+        let (tool, redact) = (target.as_ref().ok().map(|target| &target.listed.tool), self.config.audit.redact);
+        let arguments;
+        (entry.arguments, arguments) = arguments::examine(call.arguments, tool, self.limits(), redact).await;
         let Target { owner, conversation_id, caller_view, listed, seat } = target?;
         let mut verdict = listed.rights.verdict(call.origin);
         let refusal =
@@ -137,7 +137,7 @@ impl Host {
             Verdict::Deny => return refusal("is denied by the operator's policy"),
             _ => {}
         }
-        let arguments = arguments::validate(parsed?, &listed.tool)?;
+        let arguments = arguments?;
         if call.offer.is_none() && verdict.allows_always() && Box::pin(self.has_grant(&owner.user, &listed)).await? {
             (verdict, entry.detail) = (Verdict::Run, "always allowed by the user".into());
         }
