@@ -26,6 +26,8 @@ const HEADER_BYTES: usize = 32 * 1024;
 const BUFFER_BYTES: usize = 64 * 1024;
 /// How many refused connections may be kept open for a moment, so that their clients can read why.
 const LINGERING: usize = 16;
+const PARTING_TIME: Duration = Duration::from_secs(2);
+const PARTING_BYTES: usize = 64 << 20;
 
 /// Accepts until `stopping` is cancelled, and returns once the requests that had begun are answered.
 pub(crate) async fn serve(server: Arc<Server>, routes: Router, listener: TcpListener, stopping: CancellationToken) {
@@ -49,7 +51,7 @@ pub(crate) async fn serve(server: Arc<Server>, routes: Router, listener: TcpList
         let service = service_fn(move |request: hyper::Request<Incoming>| {
             gateway::handle(server.clone(), routes.clone(), request.map(Body::new))
         });
-        let stream = TokioIo::new(Client { stream, patience, stalled: None, _seat: seat });
+        let stream = TokioIo::new(Client { stream, patience, stalled: None, parting: None, _seat: seat });
         let connection = http.serve_connection(stream, service).with_upgrades();
         connections.spawn(async move {
             let mut connection = pin!(connection);
@@ -138,6 +140,8 @@ struct Client {
     stream: TcpStream,
     patience: Duration,
     stalled: Option<Pin<Box<Sleep>>>,
+    /// Once we have said all: how long to go on reading, and how many bytes.
+    parting: Option<(Pin<Box<Sleep>>, usize)>,
     _seat: OwnedSemaphorePermit,
 }
 
@@ -175,7 +179,19 @@ impl AsyncWrite for Client {
         Pin::new(&mut self.stream).poll_flush(cx)
     }
 
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(cx)
+    /// Many clients read a refusal only once they have sent their whole body, so the rest of it is thrown away first.
+    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let Self { stream, parting, .. } = self.get_mut();
+        if parting.is_none() {
+            ready!(Pin::new(&mut *stream).poll_shutdown(cx))?;
+        }
+        let (time, left) = parting.get_or_insert_with(|| (Box::pin(sleep(PARTING_TIME)), PARTING_BYTES));
+        let mut scratch = [0; 16 * 1024];
+        while *left > 0 && time.as_mut().poll(cx).is_pending() {
+            let mut read = ReadBuf::new(&mut scratch);
+            ready!(Pin::new(&mut *stream).poll_read(cx, &mut read))?;
+            *left = if read.filled().is_empty() { 0 } else { left.saturating_sub(read.filled().len()) };
+        }
+        Poll::Ready(Ok(()))
     }
 }

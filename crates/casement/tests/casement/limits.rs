@@ -37,6 +37,11 @@ async fn a_request_that_is_too_large_is_refused_by_name_before_it_has_arrived() 
             raw.until(limit).await;
         }
     }
+    // A client that sends all before it reads is told too.
+    let mut raw = Raw::post(&app, "/adp/v2/chat", "", Some(16 * MIB)).await;
+    assert_eq!(raw.flood(16 * MIB).await, 16 * MIB);
+    raw.until("limits.message_bytes").await;
+
     let mut socket = Raw::socket(&app, &ada).await;
     socket.announce(1 << 40).await;
     socket.until("limits.arguments_bytes").await;
