@@ -101,7 +101,8 @@ impl Host {
         });
         host.join_cluster().await?;
         host.close_orphans().await?;
-        host.until_closed(host.clone().recover());
+        host.until_closed(host.clone().watch_for_orphans());
+        host.until_closed(host.clone().keep_in_step());
         host.until_closed(host.clone().follow_plugins(changes));
         host.until_closed(host.clone().keep_house());
         Ok(host)

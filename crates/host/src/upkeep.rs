@@ -4,9 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use casement_plugins::ChangeKind;
 use casement_protocol::{EventBody, PluginChange, now_ms};
-use tokio::sync::broadcast::{self, error::RecvError};
+use futures::{StreamExt, stream};
+use tokio::{
+    sync::broadcast::{self, error::RecvError},
+    time::{sleep, timeout},
+};
 
-use crate::{Host, Member};
+use crate::{Host, Member, Result};
+
+const PAUSE: Duration = Duration::from_secs(1);
 
 impl Host {
     pub(crate) async fn follow_plugins(self: Arc<Self>, mut changes: broadcast::Receiver<casement_plugins::Change>) {
@@ -50,21 +56,32 @@ impl Host {
         }
     }
 
-    /// Makes good what a crash or an outage left half done, here or on another node.
-    pub(crate) async fn recover(self: Arc<Self>) {
-        const PAUSE: Duration = Duration::from_secs(1);
+    /// Closes what a crash or an outage left open, here or on another node.
+    pub(crate) async fn watch_for_orphans(self: Arc<Self>) {
         loop {
-            let afresh = tokio::time::timeout(PAUSE, self.out_of_step.notified()).await.is_ok();
+            sleep(PAUSE).await;
+            // The cause of a failure is in the log, and the next round tries again.
+            let _ = self.close_orphans().await;
+        }
+    }
+
+    /// Makes up for what this node was not told.
+    pub(crate) async fn keep_in_step(self: Arc<Self>) {
+        loop {
+            let afresh = timeout(PAUSE, self.out_of_step.notified()).await.is_ok();
             let pass = async {
-                self.close_orphans().await?;
+                self.mend_audiences(afresh).await?;
                 if afresh {
                     self.stop_closed_runs().await?;
+                    let plugins = self.plugins.all();
+                    self.until_closed(
+                        stream::iter(plugins).for_each(|plugin| async move { plugin.recheck_credentials().await }),
+                    );
                 }
-                self.mend_audiences(afresh).await
+                Result::Ok(())
             };
-            // A query that a cut link never answers must not end recovery for good.
-            if !matches!(tokio::time::timeout(60 * PAUSE, pass).await, Ok(Ok(()))) {
-                tokio::time::sleep(PAUSE).await;
+            if pass.await.is_err() {
+                sleep(PAUSE).await;
                 self.out_of_step.notify_one();
             }
         }

@@ -61,6 +61,15 @@ impl Account {
         Ok(account)
     }
 
+    /// Whether the credential in use, if there is one, is the one that is stored.
+    pub async fn matches_vault(&self) -> Result<bool, Fault> {
+        if self.api_key.is_some() {
+            return Ok(self.context.secrets.get(&self.user, SecretKind::ApiKey).await? == self.api_key);
+        }
+        let Some((flow, token)) = self.oauth.as_ref().zip(self.token()) else { return Ok(true) };
+        Ok(flow.stored_token(&self.user).await?.is_some_and(|stored| stored.secret == token.secret))
+    }
+
     /// Ends the slot. Requests that wait for it get `reason`, and open ones go on.
     pub fn retire(&self, reason: Fault) {
         self.reason.get_or_init(|| reason);

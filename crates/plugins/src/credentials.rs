@@ -62,15 +62,23 @@ impl Plugin {
     }
 
     /// Drops the user's session, token and process. Their next request reads the vault again.
-    pub fn forget(&self, user: &str) {
+    fn forget(&self, user: &str) {
         self.slots.forget(user);
         self.context.diagnostics.announce(ChangeKind::Tools, user);
     }
 
-    /// The same for every user who has given a credential.
-    pub fn forget_credentials(&self) {
-        if self.takes_key() || self.flow().is_ok_and(|flow| flow.required.is_cancelled()) {
-            self.slots.users().iter().for_each(|user| self.slots.forget(user));
+    /// Acts on a change that another process has made to the vault.
+    pub fn credential_changed(&self, user: &str, is_connected: bool) {
+        self.flow().ok().filter(|_| is_connected && !self.takes_key()).inspect(|flow| flow.required.cancel());
+        self.forget(user);
+    }
+
+    /// The same for changes of which no word came.
+    pub async fn recheck_credentials(&self) {
+        for slot in self.slots.of_users() {
+            if !slot.account.matches_vault().await.unwrap_or(false) {
+                self.forget(&slot.account.user);
+            }
         }
     }
 

@@ -78,8 +78,8 @@ impl Slots {
         }
     }
 
-    pub fn users(&self) -> Vec<String> {
-        self.table.lock().by_user.keys().cloned().collect()
+    pub fn of_users(&self) -> Vec<Arc<Slot>> {
+        self.table.lock().by_user.values().cloned().collect()
     }
 
     pub fn forget(&self, user: &str) {

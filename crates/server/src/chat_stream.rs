@@ -42,6 +42,7 @@ struct Following {
     link: Arc<Link>,
     /// Resolves when the caller's token expires or is revoked.
     lapse: BoxFuture<'static, Error>,
+    deletion: BoxFuture<'static, Error>,
     events: Backlog,
     /// Every record's events pass while a resumed stream catches up.
     backlog: usize,
@@ -128,6 +129,7 @@ async fn begin(
     };
     Ok(Following {
         lapse,
+        deletion: link.deletion().boxed(),
         backlog: if resuming { events.count() } else { 0 },
         link,
         events,
@@ -144,6 +146,7 @@ impl Following {
                 biased;
                 why = &mut self.lapse => Err(why),
                 event = self.events.recv() => Ok(event?),
+                why = &mut self.deletion => Err(why),
                 // What was queued before the link was cut off is still good, so the stream ends where the gap begins.
                 () = self.link.closed.cancelled() => {
                     Err(ErrorCode::RequestLimitExceeded.because(BEHIND))

@@ -1,8 +1,9 @@
 use casement_protocol::{Conversation, ConversationId, ResetInfo, User, now_ms};
+use sqlx::AssertSqlSafe;
 
 use crate::{
     Result, Store,
-    sql::{Cells, sql},
+    sql::{Bind, Cells, sql},
 };
 
 #[derive(Debug, Clone)]
@@ -62,6 +63,13 @@ impl Store {
 
     pub async fn conversation(&self, id: &ConversationId) -> Result<Option<ConversationRow>> {
         self.row(sql!("SELECT * FROM conversations WHERE id = $1", id), ConversationRow::read).await
+    }
+
+    /// Those of these that exist.
+    pub async fn conversations_among(&self, ids: &[&ConversationId]) -> Result<Vec<ConversationRow>> {
+        let places: Vec<_> = (1..=ids.len()).map(|place| format!("${place}")).collect();
+        let select = sql!(AssertSqlSafe(format!("SELECT * FROM conversations WHERE id IN ({})", places.join(","))));
+        self.rows(ids.iter().fold(select, |select, id| id.bind_to(select)), ConversationRow::read).await
     }
 
     /// One page of a user's conversations, most recently used first, and how many match in all.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use casement_protocol::now_ms;
 use ring::{digest, rand};
 
-use crate::{Result, Store, database::rows, sql::sql};
+use crate::{Result, Store, pools::rows, sql::sql};
 
 impl Store {
     /// The signing key with this name, which is random unless it exists already.

@@ -9,16 +9,11 @@ use std::{
 };
 
 use sqlx::{
-    Any, AnyConnection, AnyPool, AssertSqlSafe, Connection, Executor, SqlSafeStr, Transaction,
-    any::AnyPoolOptions,
+    AnyConnection, AssertSqlSafe, Connection, SqlSafeStr,
     migrate::{MigrateError, Migration, MigrationType, Migrator},
 };
 
-use crate::{
-    Error, KeyChoice, Result,
-    credentials::sha256,
-    sql::{Cells, Query, sql},
-};
+use crate::{Error, KeyChoice, Result, credentials::sha256, pools::Pools};
 
 const MIGRATIONS: &[(&str, &str)] = &[("initial", include_str!("../migrations/0001_initial.sql"))];
 
@@ -26,12 +21,6 @@ pub(crate) const FORMAT: i64 = MIGRATIONS.len() as i64;
 
 pub(crate) const SQLITE_FILE: &str = "casement.db";
 const OPEN_LOCK: &str = "open.lock";
-
-const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-    PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON";
-
-/// A node that freezes in a transaction must not keep the others from the rows that it has locked.
-const POSTGRES_SETTINGS: &str = "SET idle_in_transaction_session_timeout = '5s'";
 
 /// Names one run of one process.
 pub type NodeId = Arc<str>;
@@ -51,8 +40,7 @@ impl Location {
 
 #[derive(Clone)]
 pub struct Store {
-    pub(crate) reader: AnyPool,
-    writer: AnyPool,
+    pub(crate) pools: Pools,
     pub(crate) sqlite: bool,
     pub(crate) postgres_url: Option<Arc<str>>,
     pub(crate) node: NodeId,
@@ -93,12 +81,11 @@ impl Store {
         let starting = tokio::task::spawn_blocking(move || starting.lock().map(|()| starting));
         let _starting = starting.await.map_err(io::Error::other).flatten().map_err(file_error(&data_dir))?;
 
-        let (reader, writer, audit_mark) = match &location.postgres_url {
+        let (pools, audit_mark) = match &location.postgres_url {
             Some(url) => {
                 let (probe, place) = connect_postgres(url).await?;
                 probe.close().await?;
-                let pool = pool(16, POSTGRES_SETTINGS).acquire_timeout(Duration::from_secs(10)).connect_lazy(url)?;
-                (pool.clone(), pool, data_dir.join(format!("audit-{}.mark", &sha256(&place)[..12])))
+                (Pools::postgres(url)?, data_dir.join(format!("audit-{}.mark", &sha256(&place)[..12])))
             }
             None => {
                 let path = data_dir.join(SQLITE_FILE);
@@ -108,14 +95,11 @@ impl Store {
                     // Whoever can remove the database can remove the mark too, so a new database starts a new log.
                     let _ = fs::remove_file(&audit_mark);
                 }
-                let url = sqlite_url(&path);
-                let pool = |connections| pool(connections, SQLITE_SETTINGS).test_before_acquire(false);
-                (pool(4).connect_lazy(&url)?, pool(1).connect(&url).await?, audit_mark)
+                (Pools::sqlite(&sqlite_url(&path)).await?, audit_mark)
             }
         };
         let mut store = Self {
-            reader,
-            writer,
+            pools,
             sqlite: location.postgres_url.is_none(),
             postgres_url: location.postgres_url.as_deref().map(Arc::from),
             node: hex::encode(crate::credentials::random::<8>()).into(),
@@ -130,8 +114,9 @@ impl Store {
     }
 
     async fn migrate(&self) -> Result<()> {
-        migrator(self.sqlite).run(&self.writer).await.map_err(|error| match error {
+        migrator(self.sqlite).run(&self.pools.writer()).await.map_err(|error| match error {
             MigrateError::VersionMissing(version) => Error::Newer(version),
+            MigrateError::VersionMismatch(_) => Error::Unreleased,
             other => Error::Migration(other),
         })
     }
@@ -144,41 +129,6 @@ impl Store {
     pub fn node(&self) -> &NodeId {
         &self.node
     }
-
-    pub async fn ping(&self) -> Result<()> {
-        self.rows(sql!("SELECT seq FROM conversations LIMIT 1"), |_| Ok(())).await.map(drop)
-    }
-
-    pub async fn close(&self) {
-        self.reader.close().await;
-        self.writer.close().await;
-    }
-
-    pub(crate) async fn begin(&self) -> Result<Transaction<'static, Any>> {
-        // A deferred SQLite transaction fails, instead of waiting, when another process wrote after its first read.
-        Ok(self.writer.begin_with(if self.sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" }).await?)
-    }
-
-    /// Runs one statement that writes, and returns how many rows it changed.
-    pub(crate) async fn execute(&self, query: Query) -> Result<u64> {
-        Ok(query.execute(&self.writer).await?.rows_affected())
-    }
-
-    pub(crate) async fn rows<T>(&self, query: Query, read: impl Fn(&Cells) -> Result<T>) -> Result<Vec<T>> {
-        rows(&self.reader, query, read).await
-    }
-
-    pub(crate) async fn row<T>(&self, query: Query, read: impl Fn(&Cells) -> Result<T>) -> Result<Option<T>> {
-        Ok(self.rows(query, read).await?.pop())
-    }
-}
-
-pub(crate) async fn rows<'c, T>(
-    executor: impl Executor<'c, Database = Any>,
-    query: Query,
-    read: impl Fn(&Cells) -> Result<T>,
-) -> Result<Vec<T>> {
-    query.fetch_all(executor).await?.into_iter().map(|row| read(&Cells(row))).collect()
 }
 
 pub(crate) fn migrator(sqlite: bool) -> Migrator {
@@ -210,12 +160,6 @@ pub(crate) async fn connect_postgres(url: &str) -> Result<(AnyConnection, String
         Ok(Err(error)) => Err(unreachable(place, error.to_string())),
         Err(_) => Err(unreachable(place, "it did not answer in 10 seconds".into())),
     }
-}
-
-fn pool(connections: u32, settings: &'static str) -> AnyPoolOptions {
-    AnyPoolOptions::new()
-        .max_connections(connections)
-        .after_connect(move |connection, _| Box::pin(async move { connection.execute(settings).await.map(drop) }))
 }
 
 fn create_private_dir(path: &Path) -> io::Result<PathBuf> {

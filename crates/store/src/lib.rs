@@ -11,6 +11,7 @@ mod history;
 mod leases;
 mod local_key;
 mod maintenance;
+mod pools;
 mod records;
 mod secrets;
 mod sql;
@@ -46,6 +47,12 @@ pub enum Error {
     Migration(sqlx::migrate::MigrateError),
     #[error("the database was written by a newer Casement (format {0}); upgrade Casement to open it")]
     Newer(i64),
+    #[error(
+        "the database was made by an unreleased build whose format differs. Choose another `data_dir` or `database`."
+    )]
+    Unreleased,
+    #[error("PostgreSQL did not answer in {0} seconds")]
+    NoAnswer(u64),
     #[error("cannot use {}: {source}", path.display())]
     File { path: PathBuf, source: std::io::Error },
     #[error(

@@ -12,7 +12,8 @@ use sqlx::{Any, Executor};
 use crate::{
     Error, Location, Result, Store,
     credentials::{random_secret, sha256},
-    database::{file_error, private_file, rows},
+    database::{file_error, private_file},
+    pools::rows,
     sql::sql,
 };
 
@@ -61,7 +62,7 @@ impl Store {
         if choice.replaces_lost {
             self.execute(sql!("DELETE FROM signing_keys WHERE name = $1", FINGERPRINT)).await?;
         }
-        let (stored, expected) = (choice.stored(&self.data_dir)?, expected_fingerprint(&self.reader).await?);
+        let (stored, expected) = (choice.stored(&self.data_dir)?, expected_fingerprint(&self.pools.reader()).await?);
         let key = match stored {
             Some(key) => key,
             None if expected.is_some() => return Err(Error::WrongKey { path }),

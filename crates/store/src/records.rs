@@ -3,7 +3,7 @@
 use casement_protocol::{ConversationId, Message, Record, RecordId, User, now_ms};
 use sqlx::AnyConnection;
 
-use crate::{ConversationRow, Error, Result, Store, database::rows, sql::sql};
+use crate::{ConversationRow, Error, Result, Store, pools::rows, sql::sql};
 
 /// What is stored with a tool call beyond its wire form.
 #[derive(Default, Clone, Copy)]
@@ -30,6 +30,7 @@ impl Store {
         title: &str,
     ) -> Result<ConversationRow> {
         let now = now_ms();
+        self.in_time(async {
         let mut transaction = self.begin().await?;
         let touch = sql!(
             "UPDATE conversations SET seq = seq + $2, updated_at = $3,
@@ -76,20 +77,27 @@ impl Store {
         }
         transaction.commit().await?;
         Ok(row)
+}).await
     }
 
     /// Adds a message to an open record, or brings it up to date.
     pub async fn save_message(&self, message: &Message, details: CallDetails<'_>) -> Result<i64> {
-        let mut transaction = self.begin().await?;
-        let seq = next_seq(&mut transaction, &message.conversation_id).await?;
-        let touch =
-            sql!("UPDATE records SET last_seq = $2 WHERE id = $1 AND status = 'processing'", message.record_id, seq);
-        if touch.execute(&mut *transaction).await?.rows_affected() == 0 {
-            return Err(Error::Closed);
-        }
-        write_message(&mut transaction, message, details, seq).await?;
-        transaction.commit().await?;
-        Ok(seq)
+        self.in_time(async {
+            let mut transaction = self.begin().await?;
+            let seq = next_seq(&mut transaction, &message.conversation_id).await?;
+            let touch = sql!(
+                "UPDATE records SET last_seq = $2 WHERE id = $1 AND status = 'processing'",
+                message.record_id,
+                seq
+            );
+            if touch.execute(&mut *transaction).await?.rows_affected() == 0 {
+                return Err(Error::Closed);
+            }
+            write_message(&mut transaction, message, details, seq).await?;
+            transaction.commit().await?;
+            Ok(seq)
+        })
+        .await
     }
 
     pub async fn save_reply(&self, record: &RecordId, round: i64, json: &str) -> Result<()> {
@@ -105,30 +113,33 @@ impl Store {
     /// Stores the record's final status. A message of it that is still open is stopped, with `unfinished` as its text.
     /// A record is closed once: after that this is [`Error::Closed`].
     pub async fn close_record(&self, record: &Record, unfinished: &str) -> Result<i64> {
-        let mut transaction = self.begin().await?;
-        let seq = next_seq(&mut transaction, &record.conversation_id).await?;
-        let stop = sql!(
-            "UPDATE messages SET status = 'stop', text = $2, last_seq = $3
+        self.in_time(async {
+            let mut transaction = self.begin().await?;
+            let seq = next_seq(&mut transaction, &record.conversation_id).await?;
+            let stop = sql!(
+                "UPDATE messages SET status = 'stop', text = $2, last_seq = $3
              WHERE record_id = $1 AND status IN ('pending', 'processing')",
-            record.record_id,
-            unfinished,
-            seq
-        );
-        stop.execute(&mut *transaction).await?;
-        let close = sql!(
-            "UPDATE records SET status = $2, error_code = $3, error_message = $4, last_seq = $5
+                record.record_id,
+                unfinished,
+                seq
+            );
+            stop.execute(&mut *transaction).await?;
+            let close = sql!(
+                "UPDATE records SET status = $2, error_code = $3, error_message = $4, last_seq = $5
              WHERE id = $1 AND status = 'processing'",
-            record.record_id,
-            record.status.as_str(),
-            record.error_info.as_ref().map(|error| error.code.as_str()),
-            record.error_info.as_ref().map(|error| &error.message),
-            seq
-        );
-        if close.execute(&mut *transaction).await?.rows_affected() == 0 {
-            return Err(Error::Closed);
-        }
-        transaction.commit().await?;
-        Ok(seq)
+                record.record_id,
+                record.status.as_str(),
+                record.error_info.as_ref().map(|error| error.code.as_str()),
+                record.error_info.as_ref().map(|error| &error.message),
+                seq
+            );
+            if close.execute(&mut *transaction).await?.rows_affected() == 0 {
+                return Err(Error::Closed);
+            }
+            transaction.commit().await?;
+            Ok(seq)
+        })
+        .await
     }
 }
 

@@ -166,7 +166,13 @@ async fn a_view_works_on_every_node_until_its_template_is_revoked_or_its_convers
     chat.act("DeleteConversation", json!({})).await;
     far.call("echo", json!({})).refused("ResourceNotFound", "no View").await;
     for events in [events, follower] {
-        assert_eq!(events.response().await["Status"], "stop");
+        assert!(
+            lines(&events.all().await, "Type Error/Code Response/Status").pop().is_some_and(|last| [
+                "error 460010",
+                "response.completed stop"
+            ]
+            .contains(&&*last))
+        );
     }
 }
 
@@ -254,8 +260,7 @@ async fn a_node_that_was_taken_for_dead_cannot_go_on_with_its_turn_and_then_rejo
     assert_eq!(chat.resume(0).await.response().await["Status"], "failed");
     chat.turn("Again").await;
     frozen.signal(Signal::CONT);
-    let ending = zombie.all().await.into_iter().rfind(|event| event["Type"] == "response.completed").unwrap();
-    assert_eq!(ending["Response"]["Status"], "failed");
+    assert_eq!(zombie.response().await["Status"], "failed");
 
     let mut near = follow(&chat, &app.server).await;
     chat.at(&frozen).turn("Once more").await;

@@ -10,27 +10,43 @@ async fn behind_a_link() -> (TestApp, DatabaseLink, String) {
     (Setup { toml: NO_RATES.into(), ..Default::default() }.on_database(&link.url).start().await, link, direct)
 }
 
-async fn break_the_link_under_load(fault: LinkState) {
+/// Two nodes under load, of which each has been seen to be not ready.
+async fn break_the_link_under_load(fault: LinkState) -> (TestApp, Server, DatabaseLink, Load) {
     let (app, link, _) = behind_a_link().await;
     let (user, other) = (app.user("ada").await, app.add_node().await);
     let mut load = Load::start(&app, &[user.clone(), user.at(&other)]);
     load.until_acknowledged(&app, 50).await;
     link.set(fault);
     tokio::join!(app.server.until_readiness(503), other.until_readiness(503));
-    link.set(LinkState::Up);
+    (app, other, link, load)
+}
+
+async fn carry_on(app: &TestApp, other: &Server, mut load: Load, fault: &str) {
     tokio::join!(app.server.until_readiness(200), other.until_readiness(200));
-    load.until_acknowledged(&app, 100).await;
-    load.settle(&app, &format!("database link {fault:?}")).await;
+    load.until_acknowledged(app, 100).await;
+    load.settle(app, fault).await;
 }
 
 #[tokio::test]
 async fn a_link_that_is_cut_loses_nothing() {
-    break_the_link_under_load(LinkState::Cut).await;
+    let (app, other, link, load) = break_the_link_under_load(LinkState::Cut).await;
+    link.set(LinkState::Up);
+    carry_on(&app, &other, load, "database link cut").await;
 }
 
 #[tokio::test]
-async fn a_link_that_goes_mute_loses_nothing() {
-    break_the_link_under_load(LinkState::Mute).await;
+async fn a_link_that_is_mute_for_longer_than_a_node_may_be_does_not_part_the_nodes() {
+    let (app, other, link, load) = break_the_link_under_load(LinkState::Mute).await;
+    tokio::time::sleep(std::time::Duration::from_secs(5)).await;
+    link.set(LinkState::Up);
+    carry_on(&app, &other, load, "database link mute").await;
+    assert!(!app.folder.log().contains("gone silent"));
+}
+
+#[tokio::test]
+async fn connections_that_never_answer_again_are_given_up() {
+    let (app, other, _link, load) = break_the_link_under_load(LinkState::Replaced).await;
+    carry_on(&app, &other, load, "database replaced").await;
 }
 
 #[tokio::test]

@@ -31,7 +31,6 @@ pub(crate) enum Notice<'a> {
     Events(Cow<'a, FeedId>, Cow<'a, Batch>),
     Unwatch(Cow<'a, FeedId>),
     ForUser(Cow<'a, User>, Cow<'a, Event>),
-    Stop(RecordId),
     Deleted(FeedId),
     TemplateDecided,
     CredentialChanged {
@@ -48,6 +47,7 @@ pub(crate) enum Query {
     Watch(Vec<FeedId>),
     /// Answered once the events of all that has been stored for these feeds are sent.
     Flush(Vec<FeedId>),
+    Stop(RecordId),
 
     Approvals(Decider, DescribeApprovalListRequest),
     ResolveApproval(Decider, ResolveApprovalRequest),
@@ -93,11 +93,11 @@ impl Host {
             Notice::Events(feed, batch) => self.hub.hear(from, &feed, batch.into_owned()),
             Notice::Unwatch(feed) => self.hub.remove_watcher(from, &feed),
             Notice::ForUser(user, event) => self.hub.tell_user_here(&user, event.into_owned()),
-            Notice::Stop(record) => self.running.stop_record(&record),
+
             Notice::Deleted(feed) => self.forget_conversation(&feed),
             Notice::TemplateDecided => self.views.forget_all(),
             Notice::CredentialChanged { user, plugin_id, connected } => {
-                self.plugins.get(&plugin_id).inspect(|plugin| plugin.forget(user.key()));
+                self.plugins.get(&plugin_id).inspect(|plugin| plugin.credential_changed(user.key(), connected));
                 if connected {
                     self.inputs.connected(&user, &plugin_id)
                 }
@@ -121,6 +121,7 @@ impl Host {
                 }
                 .boxed();
             }
+            Query::Stop(record) => json!(self.stop_here(&record)),
             Query::Approvals(caller, request) => json!(self.approvals.list(&caller.into(), &request)),
             Query::ResolveApproval(caller, request) => json!(self.approvals.resolve(&caller.into(), &request)),
             Query::Inputs(caller, request) => json!(self.inputs.list(&caller.into(), &request)),

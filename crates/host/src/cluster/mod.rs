@@ -32,6 +32,8 @@ pub(crate) struct Cluster {
 #[derive(Default)]
 struct State {
     line: Line,
+    /// When one of this node's own beats was last counted.
+    counted_at: Option<tokio::time::Instant>,
     peers: HashMap<NodeId, Peer>,
     /// For one node or all: this node's id, and then a message on each line.
     outbox: Vec<(Option<NodeId>, Vec<u8>)>,

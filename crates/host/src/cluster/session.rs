@@ -7,7 +7,7 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use casement_protocol::ErrorCode;
 use casement_store::{Bus, BusReceiver, BusSender, Error, NodeId};
-use tokio::time::{MissedTickBehavior, timeout};
+use tokio::time::{Instant, MissedTickBehavior, timeout};
 
 use super::{BEATS_TO_LIVE, Line, Message, Peer};
 use crate::{Host, Result};
@@ -70,9 +70,7 @@ impl Host {
                 }
             };
             tracing::info!("back in touch with PostgreSQL");
-            if self.cluster.count_peers() > 0 || bus.nodes.len() > 1 {
-                self.plugins.all().iter().for_each(|plugin| plugin.forget_credentials());
-            }
+            self.store.reconnect();
             self.greet(&bus);
             self.hub.forget_nodes(|_| true);
             self.out_of_step.notify_one();
@@ -80,7 +78,7 @@ impl Host {
     }
 
     async fn beat(&self) -> Ended {
-        let mut ticks = tokio::time::interval_at(tokio::time::Instant::now() + BEAT, BEAT);
+        let mut ticks = tokio::time::interval_at(Instant::now() + BEAT, BEAT);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             ticks.tick().await;
@@ -100,14 +98,14 @@ impl Host {
     }
 
     async fn read_mail(self: &Arc<Self>, mut receiver: BusReceiver) -> Ended {
-        let mut own_turn = tokio::time::Instant::now();
+        let mut own_turn = Instant::now();
         loop {
             let mail = tokio::time::timeout_at(own_turn + DEADLINE, receiver.receive()).await;
             let mail = mail.map_err(|_| Error::Bus("this node's own notifications do not come back"))??;
             let mut lines = mail.split(|byte| *byte == b'\n');
             let from = NodeId::from(String::from_utf8_lossy(lines.next().unwrap_or_default()));
             if from == self.cluster.id {
-                own_turn = tokio::time::Instant::now();
+                own_turn = Instant::now();
             }
             for line in lines {
                 match serde_json::from_slice(line) {
@@ -158,6 +156,11 @@ impl Host {
         let mut dead = vec![];
         {
             let mut state = self.cluster.state.lock();
+            // Beats that a stall held back arrive together, before those of the others can.
+            if matches!(state.line, Line::Up(1..)) && state.counted_at.is_some_and(|at| at.elapsed() < BEAT / 2) {
+                return;
+            }
+            state.counted_at = Some(Instant::now());
             if let Line::Up(beats) = &mut state.line {
                 *beats = beats.saturating_add(1);
             }
@@ -173,14 +176,12 @@ impl Host {
     }
 
     fn part_with(&self, node: &NodeId) {
-        let mut state = self.cluster.state.lock();
-        state.peers.remove(node);
-        state.asked.retain(|_, (asked, _)| asked != node);
-        drop(state);
+        self.cluster.state.lock().peers.remove(node);
         self.start_afresh_with(node);
     }
 
     fn start_afresh_with(&self, node: &NodeId) {
+        self.cluster.state.lock().asked.retain(|_, (asked, _)| asked != node);
         self.hub.forget_nodes(|other| other == node);
         self.out_of_step.notify_one();
     }

@@ -55,7 +55,8 @@ impl Host {
         }
         events.sort_by_key(|&(seq, _)| seq);
         // On another node the id may have passed to someone else meanwhile.
-        self.conversation_of(feed).await?.map(|_| events).ok_or_else(no_conversation)
+        let row = self.store.conversation(&feed.id.conversation).await?;
+        row.filter(|row| feed.is_of(row)).map(|_| events).ok_or_else(no_conversation)
     }
 }
 

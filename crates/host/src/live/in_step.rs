@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use casement_protocol::ErrorCode;
+use casement_protocol::{Error, ErrorCode};
 use casement_store::{ConversationRow, NodeId};
+use futures::FutureExt;
 
-use super::{Batch, Feed};
+use super::{Batch, Feed, Link};
 use crate::{Host, Result, cluster::Query, conversations::no_conversation};
 
 const FEEDS_PER_QUESTION: usize = 500;
@@ -28,21 +29,25 @@ impl Host {
     pub(crate) async fn mend_audiences(&self, afresh: bool) -> Result<()> {
         let mut feeds = self.hub.all_feeds();
         feeds.retain(|feed| {
-            feed.watching.initialized() && !feed.deleted.is_cancelled() && (afresh || feed.audience().is_stuck())
+            feed.has_audience() && !feed.deleted.is_cancelled() && (afresh || feed.audience().is_stuck())
         });
+        for feeds in feeds.chunks(FEEDS_PER_QUESTION).filter(|_| afresh) {
+            self.cluster.ask_all::<()>(|| Query::Watch(feeds.iter().map(|feed| feed.id.clone()).collect())).await;
+        }
+        // The others have a first follower on the way, who does the rest.
+        feeds.retain(|feed| feed.watching.initialized());
         for feeds in feeds.chunks(FEEDS_PER_QUESTION) {
-            if afresh {
-                self.cluster.ask_all::<()>(|| Query::Watch(feeds.iter().map(|feed| feed.id.clone()).collect())).await;
-            }
             self.bring_up_to_date(feeds).await?;
         }
         Ok(())
     }
 
     async fn bring_up_to_date(&self, feeds: &[Arc<Feed>]) -> Result<()> {
+        let ids: Vec<_> = feeds.iter().map(|feed| &feed.id.conversation).collect();
+        let rows = self.store.conversations_among(&ids).await?;
         let mut behind = vec![];
         for feed in feeds {
-            match self.conversation_of(feed).await? {
+            match rows.iter().find(|row| feed.is_of(row)) {
                 Some(row) if feed.audience().seq < Some(row.seq) => behind.push((feed, row.seq)),
                 Some(_) => {}
                 None => self.forget_conversation(&feed.id),
@@ -81,10 +86,19 @@ impl Host {
         }
         Ok(())
     }
+}
 
-    /// `None` if it has been deleted, even though its id may be in use again.
-    pub(super) async fn conversation_of(&self, feed: &Feed) -> Result<Option<ConversationRow>> {
-        let row = self.store.conversation(&feed.id.conversation).await?;
-        Ok(row.filter(|row| row.owner == feed.id.owner && feed.watching.get() == Some(&row.created_at)))
+impl Feed {
+    /// The id of a deleted conversation may be in use again.
+    pub(super) fn is_of(&self, row: &ConversationRow) -> bool {
+        self.watching.get() == Some(&row.created_at) && row.id == self.id.conversation && row.owner == self.id.owner
+    }
+}
+
+impl Link {
+    /// For a link that follows one conversation: resolves once that has been deleted.
+    pub fn deletion(&self) -> impl Future<Output = Error> + use<> {
+        let deleted = self.following.lock().values().next().map(|feed| feed.deleted.clone()).unwrap_or_default();
+        deleted.cancelled_owned().map(|()| casement_store::Error::Deleted.into())
     }
 }

@@ -20,7 +20,7 @@ use self::{
 };
 use crate::{
     Caller, Host, Link, RequestId, Result,
-    cluster::Notice,
+    cluster::Query,
     config::check_size,
     door::{Authority, Call, Halt},
 };
@@ -46,6 +46,8 @@ impl Host {
         mut request: ChatRequest,
     ) -> Result<Record> {
         RequestId::reconcile(&mut request.request_id);
+        // A drain waits for a turn that is only just starting, too.
+        let _starting = self.tasks.token();
         let id = request.conversation_id;
         let text = self.question_text(request.contents)?;
         let known = self.store.conversation(&id).await?;
@@ -135,9 +137,16 @@ impl Host {
     pub async fn stop_generation(&self, caller: &Caller, request: StopGenerationRequest) -> Result<Empty> {
         let stored = self.store.record(&request.record_id).await?.ok_or_else(crate::conversations::no_conversation)?;
         self.conversation(caller, &stored.record.conversation_id).await?;
-        self.running.stop_record(&request.record_id);
-        self.cluster.tell_all(Notice::Stop(request.record_id));
-        Ok(Empty {})
+        let id = request.record_id;
+        match self.wherever_it_waits(self.stop_here(&id), || Query::Stop(id.clone())).await {
+            Err(error) if error.code == ErrorCode::ResourceNotFound => Ok(Empty {}),
+            stopped => stopped,
+        }
+    }
+
+    pub(crate) fn stop_here(&self, id: &RecordId) -> Result<()> {
+        let stopped = self.running.stop_record(id);
+        stopped.then_some(()).ok_or_else(|| ErrorCode::ResourceNotFound.because("It is not running."))
     }
 
     pub async fn run_tool(self: &Arc<Self>, caller: &Caller, request: RunToolRequest) -> Result<RunToolReply> {

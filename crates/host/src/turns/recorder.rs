@@ -110,21 +110,27 @@ impl Recorder {
             Some(Halt::Failed(error)) => (Status::Failed, Some(error)),
         };
         self.host.metrics.note_end(&record);
-        if let Some(error) = record.error_info.clone() {
-            self.feed.publish(EventBody::Error { error: ChatError::new(error, &self.request_id) });
-        }
+        let Err(mut error) = self.store_end(record.clone(), true).await else { return };
         // While storage is down the end cannot be acknowledged, and the record must not stay open once it is back.
-        while let Err(error) = self.store_end(record.clone()).await {
-            tracing::error!("a reply could not be closed: {error}");
-            if self.host.closing.run_until_cancelled(tokio::time::sleep(Duration::from_secs(2))).await.is_none() {
-                break;
+        self.host.clone().tasks.spawn(async move {
+            loop {
+                tracing::error!("a reply could not be closed: {error}");
+                let pause = self.host.closing.run_until_cancelled(tokio::time::sleep(Duration::from_secs(1)));
+                let Some(()) = pause.await else { return };
+                let Err(again) = self.store_end(record.clone(), false).await else { return };
+                error = again;
             }
-        }
+        });
     }
 
-    async fn store_end(&self, record: Record) -> casement_store::Result<()> {
+    async fn store_end(&self, record: Record, tells_error: bool) -> casement_store::Result<()> {
         let (store, _order) = (&self.host.store, self.feed.order.lock().await);
-        let (record, seq) = match store.close_record(&record, CANCELLED).await {
+        let closed = store.close_record(&record, CANCELLED).await;
+        // An error names no record, so after another node has closed this one it would be taken for the next turn's.
+        if let Some(error) = record.error_info.clone().filter(|_| tells_error && !matches!(closed, Err(Closed))) {
+            self.feed.publish(EventBody::Error { error: ChatError::new(error, &self.request_id) });
+        }
+        let (record, seq) = match closed {
             // By another node, or by an attempt whose answer was lost. What is stored stands.
             Err(Closed | Deleted) => match store.record(&record.record_id).await? {
                 Some(stored) => (stored.record, Some(stored.last_seq)),

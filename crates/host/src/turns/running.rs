@@ -43,16 +43,16 @@ impl Running {
         self.0.lock().values().filter(|run| run.feed.owner == *user).count()
     }
 
-    /// `id` may also be that of the question which the record answers.
-    pub fn stop_record(&self, id: &RecordId) {
-        self.stop(|record, run| record == id || run.question.as_ref() == Some(id));
+    /// `id` may also be that of the question which the record answers. Returns whether it was running.
+    pub fn stop_record(&self, id: &RecordId) -> bool {
+        self.stop(|record, run| record == id || run.question.as_ref() == Some(id)) > 0
     }
 
     pub fn stop_all_in(&self, feed: &FeedId) {
         self.stop(|_, run| run.feed == *feed);
     }
 
-    fn stop(&self, chosen: impl Fn(&RecordId, &Run) -> bool) {
-        self.0.lock().iter().filter(|(id, run)| chosen(id, run)).for_each(|(_, run)| run.stop.cancel());
+    fn stop(&self, chosen: impl Fn(&RecordId, &Run) -> bool) -> usize {
+        self.0.lock().iter().filter(|(id, run)| chosen(id, run)).inspect(|(_, run)| run.stop.cancel()).count()
     }
 }

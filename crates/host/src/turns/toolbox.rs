@@ -21,7 +21,7 @@ pub(super) struct Target {
 impl Toolbox {
     pub async fn gather(host: &Host, member: &Member, conversation: &ConversationId) -> Self {
         let own = host.all_tools(member).await.into_iter().map(|listed| Target { listed, offer: None });
-        let offered = host.offers_in(conversation).await.into_iter();
+        let offered = host.offers_in(conversation).await.into_iter().filter(|offer| offer.view.owner == member.user);
         let mut toolbox = Self { by_name: HashMap::new(), specs: vec![] };
         for target in own.chain(offered.map(|offer| Target { listed: offer.listed.clone(), offer: Some(offer) })) {
             let Listed { plugin_id, tool, .. } = &target.listed;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use casement_apps::net;
 use http::header::CONTENT_TYPE;
 use rmcp::transport::{AuthError, ClientCredentialsConfig, CredentialStore};
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout};
 use url::form_urlencoded;
 
 use super::records::{Grant, Terms, Token};
@@ -13,6 +13,7 @@ use super::{Flow, PLUGIN};
 use crate::error::Fault;
 use crate::vault::SecretKind;
 
+const KEEPING_DEADLINE: Duration = Duration::from_secs(120);
 const REVOCATION_DEADLINE: Duration = Duration::from_secs(10);
 const SCOPES_KEPT: usize = 200;
 
@@ -49,10 +50,21 @@ impl Flow {
             None => return Ok(None),
         };
         match &renewed {
-            Some(grant) => self.secrets.put(owner, SecretKind::Tokens, grant).await?,
+            Some(grant) => self.keep(owner, grant).await?,
             None => self.secrets.delete(owner, SecretKind::Tokens).await?,
         }
         Ok(renewed.and_then(|grant| self.token_of(&grant)))
+    }
+
+    /// Waits out a short outage of the vault, since the refresh token that is stored there has been spent.
+    async fn keep(&self, owner: &str, grant: &Grant) -> Result<(), Fault> {
+        let give_up = Instant::now() + KEEPING_DEADLINE;
+        loop {
+            match self.secrets.put(owner, SecretKind::Tokens, grant).await {
+                Err(_) if Instant::now() < give_up => sleep(Duration::from_secs(1)).await,
+                stored => return stored,
+            }
+        }
     }
 
     /// `None` if the grant is over. A failure that may pass is an error, and costs the user nothing.

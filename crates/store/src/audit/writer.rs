@@ -6,7 +6,7 @@ use casement_protocol::{AuditOutcome, now_ms};
 use sqlx::{AnyConnection, AssertSqlSafe};
 use tokio::{
     sync::{mpsc, oneshot},
-    time::{Instant, timeout, timeout_at},
+    time::{Instant, timeout_at},
 };
 
 use super::{
@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Error, Result, Store,
-    database::rows,
+    pools::rows,
     sql::{Bind, sql},
 };
 
@@ -24,8 +24,6 @@ const ROWS_PER_STATEMENT: usize = 32;
 const JOBS_PER_COMMIT: usize = 1024;
 /// Nobody waits for an outcome, so it waits this long to share the next row's sync, which it would otherwise delay.
 const OUTCOME_DELAY: Duration = Duration::from_millis(10);
-/// A link to PostgreSQL can go mute without closing, and every call waits behind this one task.
-const COMMIT_PATIENCE: Duration = Duration::from_secs(30);
 const ROWS_PER_PRUNE: i64 = 5000;
 
 pub(super) enum Job {
@@ -63,11 +61,7 @@ impl Writer {
                     Job::Flush(done) => flushers.push(done),
                 }
             }
-            let committed = match timeout(COMMIT_PATIENCE, self.commit(&entries, &endings)).await {
-                Ok(committed) => committed.map_err(|error| error.to_string()),
-                Err(_) => Err(format!("the database did not answer within {COMMIT_PATIENCE:?}")),
-            };
-            match committed {
+            match self.store.in_time(self.commit(&entries, &endings)).await.map_err(|error| error.to_string()) {
                 Ok(receipts) => {
                     endings.clear();
                     appenders.into_iter().zip(receipts).for_each(|(done, receipt)| drop(done.send(Ok(receipt))));

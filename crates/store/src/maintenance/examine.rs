@@ -7,7 +7,8 @@ use sqlx::{AnyConnection, Connection};
 use super::{check_key, format, read_sqlite};
 use crate::{
     Error, KeyChoice, Location, Result,
-    database::{FORMAT, SQLITE_FILE, connect_postgres, file_error, rows},
+    database::{FORMAT, SQLITE_FILE, connect_postgres, file_error},
+    pools::rows,
     sql::sql,
 };
 

@@ -11,8 +11,9 @@ use sqlx::{AnyConnection, Connection};
 pub use self::{examine::Condition, transfer::Moved};
 use crate::{
     Error, KeyChoice, Result,
-    database::{SQLITE_FILE, rows, sqlite_url},
+    database::{SQLITE_FILE, sqlite_url},
     local_key,
+    pools::rows,
     sql::sql,
 };
 

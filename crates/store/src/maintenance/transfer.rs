@@ -8,7 +8,8 @@ use sqlx::{AnyConnection, AssertSqlSafe, Connection, Row, any::AnyRow};
 use super::{MIGRATIONS_TABLE, check_key, examine::check_postgres, format, read_sqlite, tables};
 use crate::{
     Claim, Error, KeyChoice, Location, Result,
-    database::{FORMAT, connect_postgres, migrator, rows},
+    database::{FORMAT, connect_postgres, migrator},
+    pools::rows,
     sql::{Query, sql},
 };
 

@@ -13,6 +13,8 @@ pub enum LinkState {
     Cut,
     /// Connections stay open and carry nothing, as when a network drops packets.
     Mute,
+    /// Those that are open stay mute for good, and new ones work, as after a failover.
+    Replaced,
 }
 
 pub struct DatabaseLink {
@@ -52,12 +54,14 @@ async fn relay(mut client: TcpStream, port: u16, mut states: watch::Receiver<Lin
     let mut server = TcpStream::connect(("127.0.0.1", port)).await.ok()?;
     client.set_nodelay(true).and(server.set_nodelay(true)).ok()?;
     let mut copying = std::pin::pin!(tokio::io::copy_bidirectional(&mut client, &mut server));
+    let mut is_old = *states.borrow() != LinkState::Replaced;
     loop {
         let state = *states.borrow_and_update();
+        is_old |= state != LinkState::Replaced;
         (state != LinkState::Cut).then_some(())?;
         tokio::select! {
             changed = states.changed() => changed.ok()?,
-            _ = &mut copying, if state == LinkState::Up => return None,
+            _ = &mut copying, if state == LinkState::Up || !is_old => return None,
         }
     }
 }
