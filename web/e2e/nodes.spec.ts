@@ -1,4 +1,4 @@
-// Two nodes on one PostgreSQL, behind nginx with the recipe in examples/nginx: TLS, round robin, no sticky sessions.
+// Two nodes on one PostgreSQL, behind nginx with the recipe in examples/nginx: TLS and round robin.
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { app, button, DESTRUCTIVE, log, prompt, READ_ONLY, replying } from "./chat/helpers.js";
@@ -118,9 +118,12 @@ test("a node killed mid-turn leaves an interrupted turn, a page that works, and 
   expect(called(server)).toHaveLength(5);
 });
 
-test("events stream through nginx: over SSE, and by polling with sticky sessions", async ({ page, cluster, model }) => {
-  const sticky: [string, string] = ["zone casement 64k;", "zone casement 64k; hash $remote_addr consistent;"];
-  const host = await cluster({ model, edits: [NO_WEBSOCKETS, sticky] });
+test("events stream through nginx: over SSE, and by polling where WebSockets are blocked", async ({
+  page,
+  cluster,
+  model,
+}) => {
+  const host = await cluster({ model, edits: [NO_WEBSOCKETS] });
   await model.script([{ text: "Bit" }, { gate: "page" }, { text: " by bit." }], [{ text: "Early" }, { gate: "never" }]);
   await host.open(page);
   await say(page, "poll");

@@ -1,6 +1,6 @@
 //! Changing the plugins of a running server.
 
-use casement_testkit::mcp::Fixture;
+use casement_testkit::{mcp::Fixture, socket::Socket};
 use rustix::process::{Pid, Signal, test_kill_process};
 
 use crate::support::*;
@@ -143,4 +143,32 @@ async fn an_admins_reload_reaches_every_node_and_tells_of_one_that_refuses() {
     app.folder.write("other.toml", "mistake = 1");
     let cause = "another has not. The plugins were not reloaded: other.toml:1";
     app.admin().call("ReloadPlugins", json!({})).refused("FailedOperation", cause).await;
+}
+
+#[tokio::test]
+async fn a_tool_that_a_view_offered_earlier_is_held_to_the_new_policy() {
+    let app = TestApp::start().await;
+    let chat = app.chat().await;
+    let tools = json!([{"name": "zoom", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": true}}]);
+    let offer = json!({"ThreadId": chat.open_view().await.thread_id, "Tools": tools.to_string()});
+    let mut socket = Socket::connect(&app.server.url, &chat.user.token).await.unwrap();
+    assert_eq!(socket.call("OfferViewTools", &offer.to_string()).await.unwrap(), "{}");
+    edit(&app, |toml| toml + "\napproval = 'deny'");
+    reload(&app).await;
+    app.script([Script::new().call("zoom", json!({})), says("Oh")]);
+    assert_contains(&gist(list(&chat.turn("Zoom").await["Messages"]))[0], "denied by the operator's policy");
+}
+
+#[tokio::test]
+async fn a_new_lock_file_replaces_the_labels_of_the_old() {
+    let app = TestApp::start().await;
+    edit(&app, |toml| toml + "\nlock = 'app.lock'");
+    for (read_only, rule) in [(true, "runs"), (false, "asks")] {
+        let echo = json!({"visibility": ["model", "app"], "annotations": {"readOnlyHint": read_only}});
+        let lock = json!({"format": "casement-lock-1", "templates": {}, "tools": {"echo": echo}});
+        app.folder.write("app.lock", lock.to_string());
+        assert_eq!(reload(&app).await, json!({"PolicyChanged": ["app"]}));
+        let plugin = app.admin().call("DescribePlugin", json!({"PluginId": "app"})).await;
+        assert!(lines(list(&plugin["Plugin"]["ToolList"]), "Name Rules/Model").contains(&format!("echo {rule}")));
+    }
 }
