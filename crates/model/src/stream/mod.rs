@@ -9,7 +9,6 @@ mod ollama;
 mod openai;
 mod think_tags;
 
-use std::task::Poll;
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -27,8 +26,6 @@ use crate::{Delta, Error, Reply, ToolSpec, refusal};
 
 const MAX_FRAMES: usize = 500_000;
 const MAX_DURATION: Duration = Duration::from_secs(3600);
-/// genai copies all that it has of an event each time more arrives, so the work shows an event that will never end.
-const MAX_WORK_PER_EVENT: Duration = Duration::from_secs(10);
 /// How long to wait for `[DONE]` after a finish reason, from a server that keeps the connection open.
 const LINGER: Duration = Duration::from_secs(3);
 
@@ -61,18 +58,6 @@ pub(crate) async fn read(
     let mut reader = Reader::new(provider, Draft::new(tools, deltas, provider.reply_bytes));
     let deadline = Instant::now() + MAX_DURATION;
     let failure = loop {
-        let mut work = Duration::ZERO;
-        let transport = std::future::poll_fn(|context| {
-            let began = Instant::now();
-            let polled = transport.as_mut().poll(context);
-            work += began.elapsed();
-            match polled {
-                Poll::Pending if work > MAX_WORK_PER_EVENT => {
-                    Poll::Ready(Some(Error::Endless { limit: "an event without end" }))
-                }
-                polled => polled,
-            }
-        });
         let patience = if reader.draft.is_finished() { LINGER } else { MAX_DURATION }.min(provider.idle_timeout);
         tokio::select! {
             biased;
@@ -81,7 +66,7 @@ pub(crate) async fn read(
                     return reader.draft.into_reply(&provider.label);
                 }
             }
-            failure = transport => break failure,
+            failure = &mut transport => break failure,
             () = sleep_until(deadline) => return Err(Error::Endless { limit: "an hour" }),
             () = tokio::time::sleep(patience) => break Some(Error::Timeout { after: patience }),
         }
