@@ -35,7 +35,9 @@ impl Shape {
 }
 
 fn after_string(mut rest: &[u8]) -> &[u8] {
-    while let Some(at) = memchr::memchr2(b'"', b'\\', rest) {
+    // Most strings end before a vector search would have started.
+    let near = |rest: &[u8]| rest.iter().take(16).position(|byte| matches!(byte, b'"' | b'\\'));
+    while let Some(at) = near(rest).or_else(|| memchr::memchr2(b'"', b'\\', rest)) {
         if rest[at] == b'"' {
             return &rest[at + 1..];
         }

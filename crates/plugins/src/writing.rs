@@ -59,6 +59,10 @@ fn write_value(out: &mut Vec<u8>, value: &Value) {
 
 /// Appends `text` as a JSON string.
 pub fn write_string(out: &mut Vec<u8>, mut text: &str) {
+    // Most names and values are shorter than one vector.
+    if text.len() < 32 && text.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
+        return [b"\"", text.as_bytes(), b"\""].into_iter().for_each(|part| out.extend_from_slice(part));
+    }
     if text.len() <= PIECE {
         return escape_into(text, out);
     }
