@@ -59,9 +59,11 @@ impl Audience {
 
     pub fn hear(&mut self, node: &NodeId, batch: Batch) {
         let index = self.sources.iter().position(|source| source.node == *node).unwrap_or_else(|| {
+            // Every followed conversation has one, and nearly always needs no more room than this.
+            self.sources.reserve_exact(1);
             self.sources.push(Source {
                 node: node.clone(),
-                waiting: VecDeque::new(),
+                waiting: VecDeque::with_capacity(1),
                 questions: Unfinished::default(),
             });
             self.sources.len() - 1

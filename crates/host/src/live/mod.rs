@@ -174,8 +174,9 @@ impl Host {
     /// Sends a socket its user's events until it closes, then forgets it and the tools that its Views offered.
     pub async fn attend(&self, caller: &Caller, link: &Arc<Link>) {
         let user = &caller.member().user;
-        self.hub.sockets.lock().entry(user.clone()).or_default().push((link.clone(), caller.onlooker()));
-        link.closed.run_until_cancelled(self.until_socket_should_move(user, link)).await;
+        let socket = (link.clone(), caller.onlooker());
+        self.hub.sockets.lock().entry(user.clone()).or_insert_with(|| Vec::with_capacity(1)).push(socket);
+        link.closed.run_until_cancelled(std::pin::pin!(self.until_socket_should_move(user, link))).await;
         link.closed.cancel();
         self.views.offers.withdraw_all(link);
         let mut sockets = self.hub.sockets.lock();

@@ -25,11 +25,18 @@ impl Server {
         if let Some(session) = keys.verified.get(token) {
             return self.check_session(&session).map(|()| session);
         }
-        let foreign = jsonwebtoken::decode_header(token).is_ok_and(|header| header.alg != Algorithm::HS256);
-        let session =
-            self.admit(if foreign { Box::pin(self.read_foreign_token(token)).await? } else { keys.read(token)? })?;
+        let session = self.verify_afresh(token).await?;
         keys.verified.insert(token.into(), session.clone());
         Ok(session)
+    }
+
+    async fn verify_afresh(&self, token: &str) -> Result<Session> {
+        let foreign = jsonwebtoken::decode_header(token).is_ok_and(|header| header.alg != Algorithm::HS256);
+        self.admit(if foreign {
+            Box::pin(self.read_foreign_token(token)).await?
+        } else {
+            self.keyring.keys().read(token)?
+        })
     }
 
     fn admit(&self, proof: Proof) -> Result<Session> {
@@ -68,7 +75,8 @@ impl Server {
     /// Accepts a bearer token, or spends a single-use one.
     pub(crate) async fn open_socket(&self, token: &str) -> Result<Session> {
         if token.contains('.') {
-            return self.verify(token).await;
+            // A socket shows its token only once, so remembering the verdict would only take memory.
+            return self.verify_afresh(token).await;
         }
         let proof =
             self.host.store().spend_socket_token(token).await?.and_then(|proof| serde_json::from_str(&proof).ok());

@@ -1,6 +1,7 @@
 //! Socket.IO: chat requests, events, and actions with acknowledgements.
 
 mod packet;
+mod read_ahead;
 mod session;
 mod transport;
 mod websocket;
@@ -68,9 +69,10 @@ pub(crate) fn routes(server: &Arc<Server>) -> Router<Arc<Server>> {
         .req_path(PATH)
         .max_buffer_size(packets(limits))
         .max_payload(largest as u64)
+        .ws_read_buffer_size(256)
         .ws_max_message_size(largest)
         .ws_max_frame_size(largest)
-        .with_parser(ParserConfig::common().max_incoming_binaries(0).max_incoming_binary_buf_size(0))
+        .with_parser(ParserConfig::common().max_incoming_binaries(16).max_incoming_binary_buf_size(SMALL))
         .connect_timeout(limits.client_patience())
         .build_with_inner_svc(TowerToHyperService::new(Router::new()));
     let transports = Arc::new(Transports { server: server.clone(), engine, sessions: Arc::default() });
@@ -149,7 +151,8 @@ async fn start(socket: SocketRef) {
         }
         link.closed.cancel();
     };
-    tokio::join!(context.server.host.attend(context.caller(), link), delivering);
+    // Boxed, so that an idle socket holds the room for each only once.
+    tokio::join!(Box::pin(context.server.host.attend(context.caller(), link)), Box::pin(delivering));
     let session = Arc::downgrade(session);
     drop((socket, context, line, events));
     tokio::time::sleep(FAREWELL).await;

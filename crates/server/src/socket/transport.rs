@@ -79,7 +79,9 @@ impl Transports {
         let engine = self.engine.clone();
         tokio::spawn(async move {
             if let Ok(upgraded) = upgrade.await {
-                let _ = engine.call((Metered::new(TokioIo::new(upgraded), session), request)).await;
+                // Boxed, since the library's tasks keep room for several copies of it.
+                let stream = Box::new(Metered::new(TokioIo::new(upgraded), session));
+                let _ = engine.call((stream, request)).await;
             }
         });
         let accept = [(header::SEC_WEBSOCKET_ACCEPT, derive_accept_key(key.as_bytes()))];

@@ -10,11 +10,12 @@ use std::{
 use casement_host::Result;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::session::Session;
+use super::{read_ahead::ReadAhead, session::Session};
 use crate::load::Hold;
 
 pub(super) struct Metered<S> {
     stream: S,
+    ahead: ReadAhead,
     session: Arc<Session>,
     frames: Frames,
     arriving: Option<Hold>,
@@ -22,7 +23,7 @@ pub(super) struct Metered<S> {
 
 impl<S> Metered<S> {
     pub fn new(stream: S, session: Arc<Session>) -> Self {
-        Self { stream, session, frames: Frames::default(), arriving: None }
+        Self { stream, ahead: ReadAhead::default(), session, frames: Frames::default(), arriving: None }
     }
 
     fn check_open(&self) -> io::Result<()> {
@@ -36,7 +37,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Metered<S> {
         this.session.reader.register(cx.waker());
         loop {
             this.check_open()?;
-            ready!(Pin::new(&mut this.stream).poll_read(cx, buffer))?;
+            ready!(this.ahead.poll_read(&mut this.stream, cx, buffer))?;
             let (Self { session, frames, arriving, .. }, read) = (&mut *this, &buffer.filled()[start..]);
             if read.is_empty() {
                 return Poll::Ready(Ok(()));
