@@ -50,7 +50,7 @@ pub async fn run(programs: &Programs) -> Result<()> {
         let user = User { url: format!("http://127.0.0.1:{port}"), ..user };
         let mut command = Command::new(&programs.node);
         // Run from there, it finds the SDK that the browser tests use.
-        command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../web"));
+        command.current_dir("web");
         command.args(["--no-warnings", "--input-type=module", "--eval", include_str!("../relay.mjs")]);
         command.env("PORT", port.to_string()).env("PLUGIN_URL", fixture.url()).env("TOKEN", &user.token);
         let relay = Process::serve(command.env("AUDIT_FILE", folder.path().join("audit")), &user.url).await;

@@ -12,7 +12,7 @@ use casement_testkit::{
     model::{Script, Step},
 };
 use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::{Barrier, watch};
 
 use crate::{
@@ -35,15 +35,18 @@ pub struct Args {
     sockets: usize,
     #[arg(long, default_value_t = TURNS)]
     turns: usize,
+    /// Each idle socket also follows a conversation of its own
+    #[arg(long)]
+    follow: bool,
 }
 
 impl Default for Args {
     fn default() -> Self {
-        Self { sockets: SOCKETS, turns: TURNS }
+        Self { sockets: SOCKETS, turns: TURNS, follow: false }
     }
 }
 
-pub async fn run(binary: &Path, Args { sockets, turns }: Args) -> Result<()> {
+pub async fn run(binary: &Path, Args { sockets, turns, follow }: Args) -> Result<()> {
     let fixture = Fixture::http(app(vec![])).await;
     let node = Node::start(binary, Database::Sqlite, &plugin("app", &fixture)).await?;
     table("Capacity", &["One node, with default limits", "Resident memory"]);
@@ -52,11 +55,15 @@ pub async fn run(binary: &Path, Args { sockets, turns }: Args) -> Result<()> {
 
     let (leave, leaving) = watch::channel(());
     let open = async |number| {
-        let (socket, _) = sign_in(&node, &format!("idle-{number}"), true).await?;
+        let mut socket = node.installation.user(&format!("idle-{number}")).await?.socket().await?;
+        if follow {
+            let created = socket.call("CreateConversation", json!({})).await?;
+            socket.call("Subscribe", with(&created, json!({ "AfterSeq": 0, "Incremental": true }))).await?;
+        }
         anyhow::Ok(tokio::spawn(idle(socket, leaving.clone())))
     };
     let idlers: Vec<_> = stream::iter(0..sockets).map(open).buffer_unordered(32).try_collect().await?;
-    show(&format!("{sockets} users, each with a socket that follows a conversation"), node.process.resident_mib()?);
+    show(&format!("{sockets} users, each with an idle socket"), node.process.resident_mib()?);
 
     let (cpu, started) = (node.process.cpu()?, Instant::now());
     tokio::time::timeout(PATIENCE, stream_turns(&node, turns)).await.context("a turn did not end")??;
@@ -91,19 +98,6 @@ async fn sessions(binary: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A new user with a new conversation, which a socket follows as the chat page does.
-async fn sign_in(node: &Node, id: &str, on_socket: bool) -> Result<(Transport, Value)> {
-    let user = node.installation.user(id).await?;
-    let mut transport = if on_socket { user.socket().await? } else { user.http() };
-    let conversation = transport.call("CreateConversation", json!({})).await?["ConversationId"].take();
-    if on_socket {
-        transport
-            .call("Subscribe", json!({ "ConversationId": conversation, "AfterSeq": 0, "Incremental": true }))
-            .await?;
-    }
-    Ok((transport, conversation))
-}
-
 /// Answers pings until it is told to leave.
 async fn idle(mut transport: Transport, mut leaving: watch::Receiver<()>) -> Result<Transport> {
     loop {
@@ -124,7 +118,9 @@ async fn stream_turns(node: &Node, count: usize) -> Result<()> {
     let (all_streaming, mut turns) = (Arc::new(Barrier::new(count + 1)), vec![]);
     for number in 0..count {
         node.model.push(script.clone());
-        let (mut transport, conversation) = sign_in(node, &format!("busy-{number}"), number % 2 == 0).await?;
+        let user = node.installation.user(&format!("busy-{number}")).await?;
+        let conversation = user.conversation().await?;
+        let mut transport = if number % 2 == 0 { user.socket().await? } else { user.http() };
         let (all_streaming, expected) = (all_streaming.clone(), pieces.concat());
         turns.push(tokio::spawn(async move {
             let (mut turn, mut text) = (Turn::start(&mut transport, &conversation).await?, String::new());
