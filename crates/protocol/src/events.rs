@@ -122,11 +122,13 @@ impl Event {
             _ => 0,
         }
     }
+}
 
+impl EventBody {
     /// The record that this event is part of.
     pub fn record_id(&self) -> Option<&RecordId> {
         use EventBody::*;
-        match &self.body {
+        match self {
             RequestAck { request_ack: record, .. }
             | ResponseCreated { response: record }
             | ResponseProcessing { response: record }

@@ -159,7 +159,7 @@ impl Following {
                     return Some((Arc::new(EventBody::Error { error: ChatError::new(why, "") }.into()), self));
                 }
             };
-            let wanted = self.backlog > 0 || event.record_id().is_none_or(|id| self.records.contains(id));
+            let wanted = self.backlog > 0 || event.body.record_id().is_none_or(|id| self.records.contains(id));
             self.backlog = self.backlog.saturating_sub(1);
             if let EventBody::ResponseCompleted { response } = &event.body {
                 self.running.remove(&response.record_id);

@@ -5,13 +5,14 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use casement_protocol::{Content, ConversationId, Event, EventBody, Message, TextChange};
+use casement_protocol::{Content, ConversationId, Event, EventBody, Message, RecordId, TextChange};
 use casement_store::NodeId;
 use serde::{Deserialize, Serialize};
 
 use super::{Link, unfinished::Unfinished};
 
 const SHORT_TEXT: usize = 2048;
+const COMPLETED_KEPT: usize = 16;
 
 /// Events that go out together.
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,6 +29,8 @@ pub(super) struct Audience {
     followers: Vec<Follower>,
     sources: Vec<Source>,
     drafts: Unfinished,
+    /// A node that wakes after its record was closed goes on for a moment, and must not be heard.
+    completed: VecDeque<RecordId>,
     /// How much of the streaming text has been sent whole, if that is less than all of it.
     replaced: Option<usize>,
     /// The last stored event that has gone out. Absent until storage has said where the conversation stands.
@@ -53,8 +56,8 @@ struct Source {
 
 impl Audience {
     pub fn new(conversation: ConversationId) -> Self {
-        let (followers, sources, drafts, replaced, seq, paused, waited_at) = Default::default();
-        Self { conversation, followers, sources, drafts, replaced, seq, paused, waited_at }
+        let (followers, sources, drafts, completed, replaced, seq, paused, waited_at) = Default::default();
+        Self { conversation, followers, sources, drafts, completed, replaced, seq, paused, waited_at }
     }
 
     pub fn hear(&mut self, node: &NodeId, batch: Batch) {
@@ -147,6 +150,13 @@ impl Audience {
     /// Returns whether to send it. A node repeats its questions whenever it is asked anew for its events.
     fn keep(&mut self, source: usize, body: &EventBody) -> bool {
         use EventBody::{ApprovalRequested, ApprovalResolved, InputRequested, InputResolved};
+        if body.record_id().is_some_and(|id| self.completed.contains(id)) {
+            return false;
+        }
+        if let EventBody::ResponseCompleted { response } = body {
+            self.completed.truncate(COMPLETED_KEPT - 1);
+            self.completed.push_front(response.record_id.clone());
+        }
         match body {
             ApprovalRequested { .. } | ApprovalResolved { .. } | InputRequested { .. } | InputResolved { .. } => {
                 self.sources[source].questions.apply(body).is_some()
