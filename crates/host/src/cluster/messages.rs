@@ -30,7 +30,7 @@ pub(crate) enum Notice<'a> {
     /// For a node that watches the feed.
     Events(Cow<'a, FeedId>, Cow<'a, Batch>),
     Unwatch(Cow<'a, FeedId>),
-    ForUser(Cow<'a, User>, Cow<'a, Event>),
+    ForUser(User, Arc<Event>),
     Deleted(FeedId),
     TemplateDecided,
     CredentialChanged {
@@ -92,7 +92,7 @@ impl Host {
         match notice {
             Notice::Events(feed, batch) => self.hub.hear(from, &feed, batch.into_owned()),
             Notice::Unwatch(feed) => self.hub.remove_watcher(from, &feed),
-            Notice::ForUser(user, event) => self.hub.tell_user_here(&user, event.into_owned()),
+            Notice::ForUser(user, event) => self.hub.tell_user_here(&user, &event),
 
             Notice::Deleted(feed) => self.forget_conversation(&feed),
             Notice::TemplateDecided => self.views.forget_all(),

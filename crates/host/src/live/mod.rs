@@ -8,7 +8,6 @@ mod in_step;
 mod unfinished;
 
 use std::{
-    borrow::Cow,
     collections::{HashMap, HashSet},
     sync::{Arc, Weak, atomic::AtomicUsize},
 };
@@ -146,12 +145,12 @@ impl Hub {
 
     /// Reaches the user's sockets on every node.
     pub fn tell_user(&self, user: &User, event: Event) {
-        self.cluster.tell_all(Notice::ForUser(Cow::Borrowed(user), Cow::Borrowed(&event)));
-        self.tell_user_here(user, event);
+        let event = Arc::new(event);
+        self.tell_user_here(user, &event);
+        self.cluster.tell_all(Notice::ForUser(user.clone(), event));
     }
 
-    pub fn tell_user_here(&self, user: &User, event: Event) {
-        let event = Arc::new(event);
+    pub fn tell_user_here(&self, user: &User, event: &Arc<Event>) {
         self.sockets.lock().get(user).into_iter().flatten().for_each(|(link, _)| link.send(event.clone()));
     }
 
