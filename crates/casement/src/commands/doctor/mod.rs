@@ -4,7 +4,7 @@ mod model;
 mod network;
 mod plugins;
 
-use std::{fmt::Display, process::ExitCode};
+use std::{fmt::Display, io::Write, process::ExitCode};
 
 use casement_store::Condition;
 
@@ -69,6 +69,7 @@ async fn database(config: &Config, settings: &Settings) -> Finding {
 
 fn report(findings: &[Finding]) -> ExitCode {
     let width = findings.iter().map(|finding| finding.subject.chars().count()).max().unwrap_or(0);
+    let mut page = String::new();
     for Finding { grade, subject, text } in findings {
         let grade = match grade {
             Grade::Ok => "ok",
@@ -78,12 +79,13 @@ fn report(findings: &[Finding]) -> ExitCode {
         };
         let mut head = format!("{grade:8} {:width$}", printable(subject));
         for line in text.lines() {
-            println!("{head:0$}  {1}", width + 9, printable(line));
+            page += &format!("{head:0$}  {1}\n", width + 9, printable(line));
             head.clear();
         }
     }
     let count = |grade| findings.iter().filter(|finding| finding.grade == grade).count();
     let [failed, warned, skipped] = [Grade::Failed, Grade::Warning, Grade::Skipped].map(count);
-    println!("\n{failed} failed, {warned} with a warning, {skipped} skipped.");
+    // A reader such as `head` may leave early, and the exit code still tells.
+    let _ = writeln!(std::io::stdout(), "{page}\n{failed} failed, {warned} with a warning, {skipped} skipped.");
     if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
