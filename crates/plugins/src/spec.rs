@@ -41,6 +41,8 @@ pub enum SpecError {
     Scheme,
     #[error("{0:?} is not a valid name for an environment variable")]
     EnvName(String),
+    #[error("the value of {0} holds a NUL character, which no environment variable can")]
+    EnvValue(String),
     #[error("a header name may hold only letters, digits and dashes; look at the one that starts with {0:?}")]
     HeaderName(String),
     #[error("the header {0} is set by the transport; remove it")]
@@ -65,7 +67,7 @@ impl SpecError {
             Self::EmptyId => None,
             Self::EmptyCommand | Self::UnclosedQuote => Some("command"),
             Self::Url(_) | Self::Scheme => Some("url"),
-            Self::EnvName(_) => Some("env"),
+            Self::EnvName(_) | Self::EnvValue(_) => Some("env"),
             Self::HeaderName(_) | Self::ReservedHeader(_) | Self::HeaderValue(_) | Self::UnknownPlaceholder(_) => {
                 Some("headers")
             }
@@ -110,6 +112,8 @@ impl Transport {
                     Err(SpecError::EmptyCommand)
                 } else if let Some(name) = env.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
                     Err(SpecError::EnvName(name.split_inclusive('=').next().unwrap_or_default().to_owned()))
+                } else if let Some((name, _)) = env.iter().find(|(_, value)| value.contains('\0')) {
+                    Err(SpecError::EnvValue(name.clone()))
                 } else if command.iter().any(|word| names_user(word)) {
                     Err(SpecError::MisplacedPlaceholder("command"))
                 } else {

@@ -33,6 +33,7 @@ fn a_url_or_command_line_is_parsed() {
         (" ", SpecError::EmptyCommand),
         ("KEY=1", SpecError::EmptyCommand),
         ("node 'x", SpecError::UnclosedQuote),
+        ("KEY=a\0b node", SpecError::EnvValue("KEY".into())),
         ("ws://localhost/mcp", SpecError::Scheme),
         ("localhost:3001/mcp", SpecError::Scheme),
         ("http://", SpecError::Url(url::ParseError::EmptyHost)),
