@@ -35,7 +35,9 @@ async fn a_plugin_on_stdio_that_misbehaves_loses_nothing_and_comes_back() {
 
     let pid = received().last().unwrap()["pid"].as_i64().unwrap();
     kill_process(Pid::from_raw(pid as i32).unwrap(), Signal::STOP).unwrap();
-    ledger.suffer("echo", "limits.tool_call_seconds").await;
+    // A call runs out of time, or is still open when an earlier one's timeout has the process restarted.
+    ledger.suffer("echo", "Plugin \"local\"").await;
+    app.folder.logged("no answer to anything").await;
     ledger.balance(received()).await;
 }
 
