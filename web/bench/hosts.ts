@@ -14,6 +14,7 @@ export const EXAMPLES = {
   "budget-allocator": { title: "Get Budget Data", tool: "get-budget-data" },
   "system-monitor": { title: "Get System Info", tool: "get-system-info" },
   threejs: { title: "Show Three.js Scene", tool: "show_threejs_scene" },
+  transcript: { title: "Transcribe Speech", tool: "transcribe" },
 };
 
 /** Goes to a host's page, and gives the button that runs the tool. */
