@@ -30,13 +30,13 @@ const onEach = (
     ]),
   );
 
-/** Stands before an MCP server, and notes when each tool result leaves it. */
-async function resultClock(server: string) {
+/** Stands before an MCP server, and notes when each result of one tool leaves it. */
+async function resultClock(server: string, tool: string) {
   const clock = { url: "", at: 0, stop: () => relay.close().closeAllConnections() };
   const relay = http.createServer(async (request, response) => {
     const body = await text(request);
     const upstream = http.request(server, { method: request.method, headers: request.headers }, (reply) => {
-      if (body.includes('"tools/call"')) reply.once("data", () => (clock.at = now()));
+      if (body.includes(`"name":"${tool}"`)) reply.once("data", () => (clock.at = now()));
       reply.pipe(response.writeHead(reply.statusCode, reply.headers));
     });
     upstream.on("error", () => response.destroy()).end(body);
@@ -61,7 +61,7 @@ for (const [name, { title, tool }] of Object.entries(EXAMPLES)) {
   });
 
   test(`turn ${name}`, async ({ browser, start, serve, model }) => {
-    const clock = await resultClock(await serveExample(start, name));
+    const clock = await resultClock(await serveExample(start, name), tool);
     const hosts = { Casement: casement(await serve({ toml: pluginAt(clock.url), model })) };
     const measure = async (page: Page) => {
       const slowly = [{ call: { name: `example__${tool}` } }, { arguments: "{" }, { delay: 300 }, { arguments: "}" }];
