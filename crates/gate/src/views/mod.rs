@@ -2,6 +2,7 @@
 
 mod render;
 mod scenarios;
+mod state;
 mod theatre;
 mod trouble;
 

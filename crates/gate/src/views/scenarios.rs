@@ -1,6 +1,6 @@
 //! Playing the plan's scenarios, with real input events.
 
-use casement_plugins::{Tool, shorten};
+use casement_plugins::Tool;
 use casement_protocol::Decision;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 use super::{
     Subject,
     render::handshake_problem,
+    state,
     theatre::{Setting, Theatre, Trial, WIDE, Wait},
 };
 use crate::{
     Check, Gate, Result,
     plan::{Arguments, Scenario, Step},
-    target::{Answer, Target, success, text_of},
+    target::{Answer, Target, success},
 };
 
 /// The pointer is moved again this often, since the browser may at first hit-test against an older layout.
@@ -76,7 +77,7 @@ impl Gate<'_> {
                     trial.act::<()>("drain", json!([])).await?;
                     let (before, after) =
                         (snapshots.next().expect("each has one"), self.snapshot(target, tool, ignore).await?);
-                    before.and_then(|before| difference(&before, &after?, tool).map_or(Ok(()), Err))
+                    before.and_then(|before| state::difference(&before, &after?, tool).map_or(Ok(()), Err))
                 }
                 _ => play.step(step).await?,
             };
@@ -105,11 +106,7 @@ impl Gate<'_> {
             Ok(arguments) => success(target.call(tool, &arguments).await?),
             Err(why) => Err(why),
         };
-        Ok(result.map(|result| {
-            let mut state = result.get("structuredContent").cloned().unwrap_or_else(|| text_of(&result).into());
-            remove(&mut state, ignore);
-            state
-        }))
+        Ok(result.map(|result| state::of(&result, ignore)))
     }
 }
 
@@ -180,7 +177,7 @@ impl Play<'_> {
         let found: Option<(usize, Value)> = self.trial.act("expectCall", json!([tool, self.matched])).await?;
         let Some((position, sent)) = found else { return Ok(Err(format!("The View did not call {tool:?}."))) };
         self.matched = position + 1;
-        Ok(match expected.iter().find(|(key, value)| sent[key] != **value) {
+        Ok(match expected.iter().find(|(key, value)| state::difference(value, &sent[key], key).is_some()) {
             Some((key, value)) => Err(format!("The View called {tool:?} with `{key}` as {}, not {value}.", sent[key])),
             None => Ok(()),
         })
@@ -201,31 +198,5 @@ impl Play<'_> {
             trial.act::<()>("tick", json!([])).await?;
         }
         Ok(Err(format!("The host refused the call to {tool:?} before anyone was asked.")))
-    }
-}
-
-fn remove(value: &mut Value, ignored: &[String]) {
-    match value {
-        Value::Object(members) => members.retain(|key, member| {
-            remove(member, ignored);
-            !ignored.contains(key)
-        }),
-        Value::Array(items) => items.iter_mut().for_each(|item| remove(item, ignored)),
-        _ => {}
-    }
-}
-
-/// The first place at which two states differ.
-fn difference(before: &Value, after: &Value, path: &str) -> Option<String> {
-    match (before, after) {
-        (Value::Object(old), Value::Object(new)) => {
-            old.keys().chain(new.keys()).find_map(|key| difference(&before[key], &after[key], &format!("{path}.{key}")))
-        }
-        (Value::Array(old), Value::Array(new)) => (0..old.len().max(new.len()))
-            .find_map(|index| difference(&before[index], &after[index], &format!("{path}[{index}]"))),
-        _ => (before != after).then(|| {
-            let [before, after] = [before, after].map(|value| shorten(&value.to_string(), 120));
-            format!("{path} was {before} before the scenario, and is {after} now.")
-        }),
     }
 }

@@ -8,7 +8,7 @@ const NOTES: &str = r#"
     document.body.insertAdjacentHTML("beforeend", `<label>Note <input id="note" value="draft"></label>
       <button id="add">Add</button> <button id="wipe" aria-label="Wipe all">×</button> <button id="send_">Send</button>`);
     on.data = ({ notes }) => (out.textContent = `Notes: ${notes.join(", ") || "none"}`);
-    const run = (name) => async () => on.result(await call(name, { text: note.value }) ?? { isError: true, content: [{ text: "Denied" }] });
+    const run = (name) => async () => on.result(await call(name, { text: note.value, price: 5 }) ?? { isError: true, content: [{ text: "Denied" }] });
     [add.onclick, wipe.onclick, send_.onclick] = ["add", "wipe", "send"].map(run);
     note.onkeydown = ({ key }) => key === "Enter" && add.click();"#;
 
@@ -23,7 +23,7 @@ const PLAN: &str = r#"
     steps = [
       { type = "买牛奶", into = "Note" },
       { press = "enter" },
-      { expect_call = "add", arguments = { text = "买牛奶" } },
+      { expect_call = "add", arguments = { text = "买牛奶", price = 5.0 } },
       { expect_text = "Notes: 买牛奶" },
       { click = "Wipe all" },
       { expect_approval = "wipe", decision = "deny" },
