@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events";
-import { expect, test, vi } from "vitest";
+import { beforeEach, expect, test, vi } from "vitest";
 import { Client } from "./client.js";
 
 /** A connected socket whose events the test sends, since the race needs them in one exact order. */
@@ -7,7 +7,7 @@ const socket = Object.assign(new EventEmitter(), {
   active: true,
   connected: true,
   onAny: (listener) => socket.on("any", listener),
-  emitWithAck: async () => ({}),
+  emitWithAck: vi.fn(),
 });
 vi.mock("socket.io-client", () => ({
   Manager: class {
@@ -15,16 +15,26 @@ vi.mock("socket.io-client", () => ({
   },
 }));
 
-test("a follower that joins late gets the events that it missed, even if a live one overtakes them", () => {
+beforeEach(() => {
+  socket.removeAllListeners();
+  socket.emitWithAck.mockReset().mockResolvedValue({});
+});
+
+function following() {
   const client = new Client("http://localhost", "token");
-  const follow = (afterSeq: number) => {
+  return (afterSeq: number) => {
     const heard = [];
     client.follow("c", afterSeq, ({ Seq }) => heard.push(Seq), vi.fn());
     return heard;
   };
-  const send = (...numbers: number[]) => {
-    for (const Seq of numbers) socket.emit("any", "event", { Type: "message.done", ConversationId: "c", Seq });
-  };
+}
+
+function send(...numbers: number[]) {
+  for (const Seq of numbers) socket.emit("any", "event", { Type: "message.done", ConversationId: "c", Seq });
+}
+
+test("a follower that joins late gets the events that it missed, even if a live one overtakes them", () => {
+  const follow = following();
   const first = follow(3);
   send(4, 5, 6);
   const second = follow(4);
@@ -35,4 +45,26 @@ test("a follower that joins late gets the events that it missed, even if a live 
   expect(first).toEqual([4, 5, 6, 7, 8, 9]);
   expect(second).toEqual([7, 5, 6, 7, 8, 9]);
   expect(third).toEqual([7, 8, 9]);
+});
+
+test("a follower whose subscription is cut off asks again from where it began", async () => {
+  async function reconnect() {
+    await new Promise((resolve) => setTimeout(resolve));
+    socket.emit("connect");
+    return socket.emitWithAck.mock.lastCall[1].AfterSeq;
+  }
+  const follow = following();
+  follow(6);
+  socket.emitWithAck.mockRejectedValueOnce(new Error("disconnected"));
+  const late = follow(4);
+  send(7);
+  expect(await reconnect()).toBe(4);
+  send(5, 6, 7);
+  expect(late).toEqual([7, 5, 6, 7]);
+  expect(await reconnect()).toBe(7);
+});
+
+test("a gateway's error is not taken for an export", async () => {
+  vi.spyOn(globalThis, "fetch").mockResolvedValueOnce(Response.json({ message: "Bad gateway" }, { status: 502 }));
+  await expect(new Client("http://localhost", "token").exportAudit({})).rejects.toMatchObject({ code: "Unreachable" });
 });

@@ -11,6 +11,8 @@ export type ClientEvent = ServerEvent | { Type: "connection"; State: ConnectionS
 interface Follower {
   conversationId: string;
   seq: number;
+  /** Where it began, until the server has taken its subscription. Till then `seq` may be past events that it missed. */
+  from?: number;
   onEvent(event: ServerEvent): void;
   onLost(error: CasementError): void;
 }
@@ -93,7 +95,7 @@ export class Client {
    * afresh and follow it again.
    */
   follow(conversationId: string, afterSeq: number, onEvent: Follower["onEvent"], onLost: Follower["onLost"]) {
-    const follower = { conversationId, seq: afterSeq, onEvent, onLost };
+    const follower = { conversationId, seq: afterSeq, from: afterSeq, onEvent, onLost };
     // On a socket that follows already, a live event can come before the missed ones. Those then take the follower back.
     let earliest = Infinity;
     const stopListening = this.listen((event) => {
@@ -189,8 +191,11 @@ export class Client {
 
   #subscribe(conversationId: string): void {
     const followers = this.#followersOf(conversationId);
-    const afterSeq = Math.min(...followers.map((follower) => follower.seq));
+    const afterSeq = Math.min(...followers.map((follower) => follower.from ?? follower.seq));
     const subscribed = this.call("Subscribe", { ConversationId: conversationId, AfterSeq: afterSeq, Incremental: true })
+      .then(() => {
+        for (const follower of followers) follower.from = undefined;
+      })
       .catch((error: CasementError) => {
         if (error.code === "Unreachable" || error.isAuthFailure) return;
         // The pause keeps a follower that starts again at once from hammering a server that keeps refusing.
@@ -223,8 +228,10 @@ export class Client {
       if (!retried && (await this.#tokens.replace(token))) return this.#post(path, request, true);
       this.#setState("unauthorized");
     }
-    if (!response.ok) checked(await this.#answered(response.json()));
-    return response;
+    if (response.ok) return response;
+    checked(await this.#answered(response.json()));
+    // The error is not in Casement's form, so a gateway answered in its place.
+    throw this.failure;
   }
 
   #answered<Value>(answer: Promise<Value>): Promise<Value> {

@@ -1,0 +1,1 @@
+import"./chunk-O33S6LGG.js";

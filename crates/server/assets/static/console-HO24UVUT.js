@@ -1,1 +1,0 @@
-import"./chunk-PCZ3I4IU.js";

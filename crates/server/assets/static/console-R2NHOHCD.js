@@ -1,0 +1,1 @@
+import"./chunk-EGSY6F3Q.js";
