@@ -1,5 +1,5 @@
 import { defineConfig } from "@playwright/test";
-import tests from "../playwright.config.js";
+import tests, { launchOptions } from "../playwright.config.js";
 
 export default defineConfig({
   ...tests,
@@ -9,4 +9,5 @@ export default defineConfig({
   timeout: 600_000,
   retries: 0,
   workers: 1,
+  use: { ...tests.use, launchOptions },
 });

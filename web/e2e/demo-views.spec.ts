@@ -1,4 +1,5 @@
 // The bundled apps' Views, in Casement's chat page.
+import { button } from "./chat/helpers.js";
 import { sampleRepository } from "./demo-repository.js";
 import { binary, expect, say, test, view } from "./harness/index.js";
 
@@ -8,7 +9,6 @@ function strictPlugin(app, data, repository = data) {
   return `[plugins.${app}]\ncommand = ${JSON.stringify(command)}\nstrict_csp = true\n`;
 }
 
-const button = (scope, name) => scope.getByRole("button", { name, exact: true });
 const auditedCalls = (host) =>
   host
     .cli("audit", "--json")

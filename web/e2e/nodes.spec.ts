@@ -1,7 +1,7 @@
 // Two nodes on one PostgreSQL, behind nginx with the recipe in examples/nginx: TLS and round robin.
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { app, button, DESTRUCTIVE, log, prompt, READ_ONLY, replying } from "./chat/helpers.js";
+import { app, button, DESTRUCTIVE, inFront, log, prompt, READ_ONLY, replying } from "./chat/helpers.js";
 import { binary, call, expect, say, test, view } from "./harness/index.js";
 
 const NO_WEBSOCKETS: [string, string] = ["proxy_set_header Upgrade $http_upgrade;", ""];
@@ -25,7 +25,7 @@ const called = (server) => server.received().map(({ name }) => name);
 
 /** A click can miss a frame that has only just been drawn. Each button works once, so none is pressed twice. */
 async function press(page, name: string) {
-  const target = view(page).getByRole("button", { name });
+  const target = view(await inFront(page)).getByRole("button", { name });
   await expect(async () => {
     await target.click({ force: true });
     await expect(target).toBeDisabled({ timeout: 500 });
@@ -61,7 +61,7 @@ test("the main stories hold with two tabs on two nodes", async ({ page, context,
   }).toPass({ intervals: [0] });
 
   await press(page, "Erase");
-  await button(other, "Approve").click();
+  await button(await inFront(other), "Approve").click();
   await expect(view(page).locator("output")).toHaveText("Erased");
   await expect(prompt(page)).toHaveCount(0);
 

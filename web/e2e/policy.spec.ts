@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { appendFileSync } from "node:fs";
-import { button, DESTRUCTIVE, log, prompt, READ_ONLY, replying } from "./chat/helpers.js";
+import { addTodo, button, DESTRUCTIVE, inFront, log, prompt, READ_ONLY, replying } from "./chat/helpers.js";
 import {
   auditRows,
   erasures,
@@ -38,7 +38,7 @@ test("a second person denies in the console, then two approve at once and the ca
   for (const fact of ["ada", "View", "sample / erase", '"id": 7', "Second person"])
     await expect(card).toContainText(fact);
   await expect(bob).toHaveTitle("(1) Approvals · Casement");
-  await button(bob, "Deny").click();
+  await button(await inFront(bob), "Deny").click();
   await expect(view(page).locator("output")).toContainText("it was denied");
   await expect(bob.getByRole("status")).toHaveText("You denied “Erase a record” for ada.");
   expect(erasures(server)).toEqual([]);
@@ -48,7 +48,7 @@ test("a second person denies in the console, then two approve at once and the ca
   // Each answer is held until both are on their way.
   const held = [];
   await context.route("**/api/ResolveApproval", (route) => held.push(route) === 2 && held.map((one) => one.continue()));
-  for (const approver of [bob, admin]) await button(approver, "Approve").click();
+  for (const approver of [bob, admin]) await button(await inFront(approver), "Approve").click();
   await expect(view(page).locator("output")).toContainText("Erased");
   const told = () => Promise.all([bob, admin].map((approver) => approver.getByRole("status").textContent()));
   await expect
@@ -122,7 +122,7 @@ test("a pinned plugin's new domain is held, reviewed, approved, rolled back and 
   await host.open(admin, "/console?page=templates", "admin");
   const review = () => admin.getByRole("link", { name: "Held for review" }).click();
   async function decide(name: string, outcome: string) {
-    await button(admin, name).click();
+    await button(await inFront(admin), name).click();
     if (name !== "Approve") await admin.getByRole("dialog").getByRole("button", { name }).click();
     await expect(admin.getByText(`New calls get ${outcome.slice(0, 12)}.`)).toBeVisible();
   }
@@ -160,8 +160,7 @@ test("a pinned plugin's new domain is held, reviewed, approved, rolled back and 
   await expect(shownLabel(page)).toHaveText("Two");
 
   await decide("Revoke", first);
-  // Chromium routes a click into a nested frame only once it has drawn that frame, which it does not in a background tab.
-  await page.bringToFront();
+  // Chromium routes a click into a nested frame only once it has drawn that frame.
   await expect(async () => {
     await pressErase(page);
     await expect(view(page).locator("output")).toContainText("revoked", { timeout: 2000 });
@@ -171,7 +170,7 @@ test("a pinned plugin's new domain is held, reviewed, approved, rolled back and 
   await expect(log(page).getByText("The tool's text")).toBeVisible();
   await expect(log(page).locator("iframe")).toHaveCount(0);
 
-  await admin.getByRole("link", { name: "Activity" }).click();
+  await (await inFront(admin)).getByRole("link", { name: "Activity" }).click();
   await admin.getByLabel("Kind").selectOption("template");
   await expect(auditRows(admin)).toHaveText([
     /admin.*revoked/s,
@@ -358,9 +357,7 @@ test("markup and instructions from a tool change no permission, and stay text in
 test("an audit row that is edited after a click in a View is detected", async ({ page, serve }) => {
   const host = await serve({ args: ["--demo"] });
   await host.open(page, `/c/${(await host.run("todo", "show_todos")).ConversationId}`);
-  await view(page).getByRole("textbox", { name: "New todo" }).fill("Pay Bob");
-  await view(page).getByRole("button", { name: "Add", exact: true }).click();
-  await expect(view(page).getByRole("checkbox", { name: "Pay Bob" })).toBeVisible();
+  await addTodo(page, "Pay Bob");
   await host.process.stop();
   expect(host.cli("audit", "--verify")).toContain("intact");
 

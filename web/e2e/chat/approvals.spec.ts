@@ -1,5 +1,6 @@
+import { erasures } from "../console/helpers.js";
 import { call, composer, expect, say, test, view } from "../harness/index.js";
-import { app, button, DESTRUCTIVE, log, prompt, replying } from "./helpers.js";
+import { app, button, DESTRUCTIVE, inFront, log, prompt, replying } from "./helpers.js";
 
 /** A View whose buttons call a destructive tool, and go fullscreen. */
 const eraser = () =>
@@ -11,8 +12,6 @@ const eraser = () =>
       grow.onclick = () => ask("ui/request-display-mode", { mode: "fullscreen" });`,
     tools: [{ name: "erase", title: "Erase a record", ...DESTRUCTIVE, ...replying("Erased") }],
   });
-
-const erasures = (server) => server.received().filter(({ name }) => name === "erase");
 
 test("a View's destructive call is denied, then approved in two tabs at once, and runs once", async ({
   page,
@@ -35,7 +34,9 @@ test("a View's destructive call is denied, then approved in two tabs at once, an
 
   const other = await context.newPage();
   await other.goto(page.url());
-  await view(page).getByText("Erase", { exact: true }).click();
+  await view(await inFront(page))
+    .getByText("Erase", { exact: true })
+    .click();
   const buttons = await Promise.all([page, other].map((tab) => button(tab, "Approve").elementHandle()));
   await Promise.all(buttons.map((approve) => approve.waitForElementState("enabled")));
   await Promise.all(buttons.map((approve) => approve.evaluate((element) => element.click())));

@@ -1,9 +1,22 @@
 import type { Page } from "@playwright/test";
+import { expect, view } from "../harness/index.js";
 
 export const log = (page: Page) => page.getByRole("log");
 export const button = (page: Page, name: string | RegExp) => page.getByRole("button", { name, exact: true });
 export const prompt = (page: Page) => page.getByRole("alertdialog");
 export const conversationId = (page: Page) => new URL(page.url()).pathname.split("/")[2];
+
+/** A tab in the background draws once a second, so a click there is slow, and can miss a nested frame. */
+export async function inFront(page: Page) {
+  await page.bringToFront();
+  return page;
+}
+
+export async function addTodo(page: Page, title: string) {
+  await view(page).getByRole("textbox", { name: "New todo" }).fill(title);
+  await button(view(page), "Add").click();
+  await expect(view(page).getByRole("checkbox", { name: title })).toBeVisible();
+}
 
 /** A tool named `show` with a View, for the fixture server. `script` runs after the handshake and may call `ask`. */
 export function app({ title = "Sample", body = "", script = "", tool = {}, tools = [] } = {}) {

@@ -1,11 +1,5 @@
 import { call, expect, say, test, view } from "../harness/index.js";
-import { button, log } from "./helpers.js";
-
-async function add(page, title: string) {
-  await view(page).getByRole("textbox", { name: "New todo" }).fill(title);
-  await view(page).getByRole("button", { name: "Add", exact: true }).click();
-  await expect(view(page).getByRole("checkbox", { name: title })).toBeVisible();
-}
+import { addTodo, button, log } from "./helpers.js";
 
 test("a question opens a View, which works without the model and outlives a reload and a restart", async ({
   page,
@@ -19,7 +13,7 @@ test("a question opens a View, which works without the model and outlives a relo
   await expect(log(page).locator("strong", { hasText: "list" })).toBeVisible();
   await expect(page).toHaveURL(/\/c\/[\w-]{32,}$/);
 
-  await add(page, "Buy milk");
+  await addTodo(page, "Buy milk");
   const [first, second, ...others] = await model.requests();
   expect(others).toEqual([]);
   expect(first.tools).toContain("todo__show_todos");
@@ -32,10 +26,10 @@ test("a question opens a View, which works without the model and outlives a relo
 
   await page.reload();
   await expect(view(page).getByRole("checkbox", { name: "Buy milk" })).toBeVisible();
-  await add(page, "Water the plants");
+  await addTodo(page, "Water the plants");
 
   await host.restart();
-  await add(page, "Call the bank");
+  await addTodo(page, "Call the bank");
   await page.reload();
   for (const name of ["Buy milk", "Water the plants", "Call the bank"]) {
     await expect(view(page).getByRole("checkbox", { name })).toBeVisible();
@@ -58,7 +52,7 @@ test("with no model the page says how to add one, and the launcher works", async
   await expect(page.getByRole("textbox")).toHaveCount(1);
 
   await button(page, "Todos").click();
-  await add(page, "Buy milk");
+  await addTodo(page, "Buy milk");
   await say(page, "hello?");
   await expect(page.getByText("casement serve --model")).toBeVisible();
   await expect(page.getByRole("textbox", { name: "Message" })).toHaveValue("hello?");

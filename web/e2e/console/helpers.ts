@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import type { Page } from "@playwright/test";
-import { app, button, DESTRUCTIVE, replying } from "../chat/helpers.js";
+import { app, button, DESTRUCTIVE, inFront, replying } from "../chat/helpers.js";
 import { type Host, view } from "../harness/index.js";
 
 export const PINNED = 'templates = "pinned"\n';
@@ -30,7 +30,7 @@ export async function openApp(page: Page, host: Host) {
 
 export const shownLabel = (page: Page) => view(page).getByRole("heading");
 
-export const pressErase = (page: Page) => view(page).getByRole("button", { name: "Erase" }).click();
+export const pressErase = async (page: Page) => button(view(await inFront(page)), "Erase").click();
 
 /** Whether the View's own script can fetch this address. */
 export const reaches = (page: Page, url: string) =>
@@ -38,7 +38,8 @@ export const reaches = (page: Page, url: string) =>
     .locator("html")
     .evaluate((_, url) => fetch(url, { mode: "no-cors" }).then(Boolean, () => false), url);
 
-export const goTo = (page: Page, name: string) => page.getByRole("navigation").getByRole("link", { name }).click();
+export const goTo = async (page: Page, name: string) =>
+  (await inFront(page)).getByRole("navigation").getByRole("link", { name }).click();
 
 export const auditRows = (page: Page) => page.locator("casement-audit tbody tr");
 

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { button, prompt } from "../chat/helpers.js";
+import { addTodo, button, prompt } from "../chat/helpers.js";
 import { call, expect, freePort, test, view, WEB } from "../harness/index.js";
 
 const EXAMPLES = path.join(WEB, "../examples");
@@ -11,12 +11,6 @@ const npm = (cwd: string, ...args: string[]) =>
     cwd,
     encoding: "utf8",
   });
-
-async function addTodo(page, title: string) {
-  await view(page).getByRole("textbox").fill(title);
-  await view(page).getByRole("button", { name: "Add" }).click();
-  await expect(view(page).getByRole("checkbox", { name: title })).toBeVisible();
-}
 
 test("the plain example", async ({ page, serve, site }) => {
   const home = await site();

@@ -96,6 +96,7 @@ export class Host {
 
   /** Follows a sign-in link, and agrees to switch if the browser has another user's session. */
   async signIn(page: Page, path: string, token: string) {
+    await page.bringToFront();
     await page.goto(`${new URL(path, this.url)}#token=${token}`);
     const agree = page.getByRole("button", { name: "Switch account" });
     await expect(async () => {

@@ -1,5 +1,6 @@
 // The containment tests need no driver, only a browser that opens an address, so they also run outside Chromium.
 import fs from "node:fs";
+import { launchOptions } from "../../playwright.config.js";
 import { test as base } from "./fixture.js";
 
 export const BROWSER = process.env.VIEW_BROWSER ?? "chromium";
@@ -7,9 +8,9 @@ export const BROWSER = process.env.VIEW_BROWSER ?? "chromium";
 /** The command that starts each browser. `sink` is a loopback port for whatever it asks of the internet. */
 const COMMANDS = {
   // Playwright's own contexts are private windows, where frames have no storage to leak and preconnect is off.
-  chromium: ({ launchOptions: { executablePath, args }, profile }) => [
-    executablePath,
-    ...args,
+  chromium: ({ profile }) => [
+    launchOptions.executablePath,
+    ...launchOptions.args,
     ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
     ...["--headless", "--remote-debugging-port=0", "--disable-popup-blocking", "--window-size=1280,1000"],
     `--user-data-dir=${profile}`,
@@ -46,8 +47,8 @@ const COMMANDS = {
 
 export const test = base.extend({
   /** Opens an address in the browser that `VIEW_BROWSER` names. */
-  visit: async ({ launchOptions, start, folder, site }, use) => {
-    const command = COMMANDS[BROWSER]({ launchOptions, profile: folder(), sink: (await site()).port });
+  visit: async ({ start, folder, site }, use) => {
+    const command = COMMANDS[BROWSER]({ profile: folder(), sink: (await site()).port });
     const { DISPLAY, XAUTHORITY } = process.env;
     const browsers = [];
     await use((url: string) => browsers.push(start([...command, url], { env: { DISPLAY, XAUTHORITY } })));
