@@ -49,7 +49,16 @@ pub(crate) fn resource_contents(result: &str) -> (Vec<Item>, Option<&RawValue>) 
 }
 
 pub(crate) fn is_error(result: &str) -> bool {
-    result.contains("isError") && outline(result).is_error.is_some_and(|flag| flag.get() == "true")
+    // Many servers write `"isError":false` in every result, which should not cost a second reading.
+    let (bytes, name) = (result.as_bytes(), br#""isError""#);
+    let is_true = |at: usize| {
+        bytes[at + name.len()..]
+            .trim_ascii_start()
+            .get(1..)
+            .is_some_and(|value| value.trim_ascii_start().starts_with(b"true"))
+    };
+    memchr::memmem::find_iter(bytes, name).any(is_true)
+        && outline(result).is_error.is_some_and(|flag| flag.get() == "true")
 }
 
 /// What a model is told of a tool result: `content`, or `structuredContent` if that is empty, and never `_meta`.
@@ -140,7 +149,7 @@ mod tests {
 
     #[test]
     fn only_the_top_level_flag_marks_an_error() {
-        assert!(is_error(r#"{"isError": true}"#));
+        assert!(is_error(r#"{"isError": true}"#) && is_error("{\"a\":{\"isError\":false},\"isError\" :\ntrue}"));
         assert!(!is_error(r#"{"structuredContent":{"isError":true},"isError":null}"#));
     }
 

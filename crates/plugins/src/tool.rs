@@ -3,10 +3,13 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 
 use casement_apps::ToolUi;
-use jsonschema::{Draft, Validator};
+use jsonschema::Draft;
+use jsonschema::json::{Array, JsonText, JsonTextNode, Node, Object};
 use serde_json::{Value, json};
 
 use crate::json::shorten;
+
+type Validator = jsonschema::Validator<JsonText>;
 
 const LONGEST_NAME: usize = 512;
 const PROBLEMS_SHOWN: usize = 3;
@@ -62,7 +65,13 @@ impl Tool {
 
     /// Checks arguments against the input schema. Where the schema itself is at fault, the server has the last word.
     pub fn validate(&self, arguments: &Value) -> Result<(), String> {
-        if !arguments.is_object() {
+        let text = arguments.to_string();
+        self.validate_text(JsonText::parse(text.as_bytes()).map_err(|error| error.to_string())?.root())
+    }
+
+    /// The same for arguments that have not been built into a tree.
+    pub fn validate_text(&self, arguments: JsonTextNode) -> Result<(), String> {
+        if arguments.as_object().is_none() {
             return Err("the arguments must be a JSON object".into());
         }
         let Some((validator, detour)) = self.validator.get_or_init(|| self.compile_if_safe()) else { return Ok(()) };
@@ -78,7 +87,7 @@ impl Tool {
         })
     }
 
-    fn check(validator: &Validator, arguments: &Value) -> Result<(), String> {
+    fn check(validator: &Validator, arguments: JsonTextNode) -> Result<(), String> {
         let Err(first) = validator.validate(arguments) else { return Ok(()) };
         let describe = |error: jsonschema::ValidationError| {
             let path = error.instance_path().as_str().trim_start_matches('/');
@@ -88,10 +97,7 @@ impl Tool {
             if path.is_empty() || problem.contains(&field) { problem } else { format!("in {field}: {problem}") }
         };
         // Listing every error costs memory for each one, so only small arguments get more than the first.
-        let is_flat = arguments.as_object().is_some_and(|fields| {
-            fields.len() <= 100 && fields.values().all(|value| !value.is_array() && !value.is_object())
-        });
-        if !is_flat {
+        if depth(arguments) > 2 || arguments.as_object().is_some_and(|fields| fields.len() > 100) {
             return Err(describe(first));
         }
         Err(validator.iter_errors(arguments).take(PROBLEMS_SHOWN).map(describe).collect::<Vec<_>>().join("; "))
@@ -110,7 +116,7 @@ impl Tool {
     }
 
     fn compile(&self) -> Option<Validator> {
-        let options = || jsonschema::options().offline().should_validate_formats(false);
+        let options = || jsonschema::options_for::<JsonText>().offline().should_validate_formats(false);
         let error = match options().build(&self.input_schema) {
             Ok(validator) => return Some(validator),
             Err(error) => shorten(&error.masked().to_string(), 300),
@@ -132,8 +138,10 @@ fn detour(schema: &Value, level: usize) -> usize {
     level * usize::from(is_reference) + children(schema).map(|child| detour(child, level + 1)).sum::<usize>()
 }
 
-fn depth(value: &Value) -> usize {
-    1 + children(value).map(depth).max().unwrap_or(0)
+fn depth(value: JsonTextNode) -> usize {
+    let members = value.as_object().into_iter().flat_map(|object| object.members().map(|(_, member)| member));
+    let items = value.as_array().into_iter().flat_map(|array| array.elements());
+    1 + members.chain(items).map(depth).max().unwrap_or(0)
 }
 
 fn children(value: &Value) -> impl Iterator<Item = &Value> {

@@ -6,29 +6,30 @@ use json_escape_simd::escape_into;
 use serde_json::{Map, Value};
 
 /// The library reserves six times the length of what it is given, so a longer string goes in pieces.
-const PIECE: usize = 2048;
+const PIECE: usize = 1024;
 
 /// A call's arguments, as the JSON object that will be sent. A clone shares the text.
 ///
 /// A call in flight holds this and not the parsed value, which can take twenty times the memory.
 #[derive(Clone)]
-pub struct Arguments(Arc<Vec<u8>>);
+pub struct Arguments(Arc<str>);
 
 impl From<Map<String, Value>> for Arguments {
     fn from(fields: Map<String, Value>) -> Self {
         let mut out = Vec::with_capacity(1024);
         write_value(&mut out, &fields.into());
-        Self(out.into())
+        Self(str::from_utf8(&out).expect("JSON is UTF-8").into())
     }
 }
 
 impl Arguments {
-    pub fn as_bytes(&self) -> &[u8] {
-        &self.0
+    /// The caller vouches that this is one JSON object, on one line.
+    pub fn verbatim(text: &str) -> Self {
+        Self(text.into())
     }
 
     pub fn as_str(&self) -> &str {
-        str::from_utf8(&self.0).expect("JSON is UTF-8")
+        &self.0
     }
 }
 
@@ -67,14 +68,15 @@ pub fn write_string(out: &mut Vec<u8>, mut text: &str) {
         return escape_into(text, out);
     }
     // JSON inside a string grows by about a fifth.
-    out.reserve(text.len() + text.len() / 4);
+    out.reserve(text.len() + text.len() / 4 + 7 * PIECE);
     out.push(b'"');
-    let mut quoted = Vec::new();
     while !text.is_empty() {
         let (piece, rest) = text.split_at(text.floor_char_boundary(PIECE));
-        quoted.clear();
-        escape_into(piece, &mut quoted);
-        out.extend_from_slice(&quoted[1..quoted.len() - 1]);
+        // Each piece comes in quotes. The opening one lands on our last byte, which is then put back.
+        let (last, place) = (out.pop().expect("the string has begun"), out.len());
+        escape_into(piece, out);
+        out[place] = last;
+        out.pop();
         text = rest;
     }
     out.push(b'"');

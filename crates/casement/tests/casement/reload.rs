@@ -41,15 +41,14 @@ async fn sighup_adds_a_plugin_while_a_turn_and_a_session_go_on() {
 
 #[tokio::test]
 async fn a_changed_or_removed_plugin_finishes_its_calls_and_then_stops() {
-    let fixture = std::path::Path::new(BINARY).with_file_name("fixture-mcp");
     let question = json!({"message": "Well?", "requestedSchema": {"type": "object", "properties": {}}});
     let tools = [tool("who", json!({"whoami": true})), tool("ask", json!({"elicit": question}))];
-    let table = |id: &str, value: &str| {
-        format!("\n[plugins.{id}]\ncommand = [{fixture:?}, 'spec.json']\nenv.FIXTURE_VALUE = '{value}'")
-    };
     let app = TestApp::start().await;
+    let table = |id: &str, value: &str| {
+        format!("\n[plugins.{id}]\n{}\nenv.FIXTURE_VALUE = '{value}'", app.folder.stdio_plugin())
+    };
     let base = app.folder.read("casement.toml");
-    app.folder.write("spec.json", json!({"tools": tools}).to_string());
+    app.folder.write("spec", json!({"tools": tools}).to_string());
     edit(&app, |_| base.clone() + &table("changed", "old") + &table("kept", "") + &table("removed", ""));
     assert_eq!(reload(&app).await, json!({"Added": ["changed", "kept", "removed"]}));
     let ada = app.user("ada").await;

@@ -5,7 +5,7 @@ mod redact;
 
 use casement_protocol::*;
 use casement_store::{AuditEntry, AuditLog, Order, ViewRow};
-use serde_json::Value;
+use jsonschema::json::JsonTextNode;
 
 pub use self::export::{audit_pages, export_audit};
 use crate::{Caller, Host, Result, conversations::page_size, results::clip, sha256};
@@ -62,7 +62,7 @@ pub(crate) fn detail(text: &str) -> String {
 }
 
 /// The arguments as the log keeps them. `parsed` is absent if they are not a JSON object.
-pub(crate) fn arguments(sent: &str, parsed: Option<&Value>, redact: bool) -> String {
+pub(crate) fn arguments(sent: &str, parsed: Option<JsonTextNode>, redact: bool) -> String {
     let (kept, whole) = match parsed {
         Some(value) => redact::json_prefix(value, ARGUMENT_BYTES, redact),
         // With no structure there is no telling which part is a secret.

@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, sync::LazyLock};
 
+use jsonschema::json::{Array, JsonTextNode, Node, Object};
 use regex::Regex;
 use serde_json::Value;
 
@@ -30,75 +31,80 @@ static VALUE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub(super) fn text(text: &str) -> Cow<'_, str> {
+    // Replacing allocates even where nothing matches.
+    if !VALUE.is_match(text) {
+        return text.into();
+    }
     VALUE.replace_all(text, format!("${{1}}${{2}}${{4}}{REDACTED}${{3}}"))
 }
 
-/// Writes at most about `limit` bytes of a value as JSON, and says whether that was all of it.
-/// The work is bounded by the limit, however large the value is.
-pub(super) fn json_prefix(value: &Value, limit: usize, redact: bool) -> (String, bool) {
-    let mut writer = Writer { out: String::new(), limit, redact };
-    let whole = writer.value(value).is_some();
-    (writer.out, whole)
+/// Writes at most `limit` bytes of a value as JSON, and says whether that was all of it.
+pub(super) fn json_prefix(value: JsonTextNode, limit: usize, redact: bool) -> (String, bool) {
+    let mut writer = Writer { out: Vec::new(), limit, redact };
+    let ended = writer.value(value).is_some();
+    let mut json = String::from_utf8(writer.out).expect("JSON is UTF-8");
+    let whole = ended && json.len() <= limit;
+    json.truncate(json.floor_char_boundary(limit));
+    (json, whole)
 }
 
 struct Writer {
-    out: String,
+    out: Vec<u8>,
     limit: usize,
     redact: bool,
 }
 
-/// Each method gives `None` once the limit is reached.
+/// Each method gives `None` once the limit is passed.
 impl Writer {
-    fn value(&mut self, value: &Value) -> Option<()> {
-        match value {
-            Value::String(string) => self.string(string),
-            Value::Array(items) => {
-                self.push("[")?;
-                for (index, item) in items.iter().enumerate() {
-                    self.push(if index > 0 { "," } else { "" })?;
-                    self.value(item)?;
-                }
-                self.push("]")
+    fn value(&mut self, value: JsonTextNode) -> Option<()> {
+        if let Some(array) = value.as_array() {
+            self.out.push(b'[');
+            for (index, item) in array.elements().enumerate() {
+                self.out.extend((index > 0).then_some(b','));
+                self.value(item)?;
             }
-            Value::Object(members) => {
-                self.push("{")?;
-                for (index, (name, value)) in members.iter().enumerate() {
-                    self.push(if index > 0 { "," } else { "" })?;
-                    self.string(name)?;
-                    self.push(":")?;
-                    if self.redact && NAME.is_match(name) { self.string(REDACTED)? } else { self.value(value)? }
-                }
-                self.push("}")
+            self.out.push(b']');
+        } else if let Some(object) = value.as_object() {
+            self.out.push(b'{');
+            for (index, (name, member)) in object.members().enumerate() {
+                self.out.extend((index > 0).then_some(b','));
+                self.string(&name)?;
+                self.out.push(b':');
+                if self.redact && NAME.is_match(&name) { self.string(REDACTED)? } else { self.value(member)? }
             }
-            scalar => self.push(&scalar.to_string()),
+            self.out.push(b'}');
+        } else {
+            match &*value.to_value() {
+                Value::String(string) => self.string(string)?,
+                scalar => serde_json::to_writer(&mut self.out, scalar).ok()?,
+            }
         }
+        (self.out.len() <= self.limit).then_some(())
     }
 
     fn string(&mut self, string: &str) -> Option<()> {
         // A secret that straddles the limit must be seen whole to be recognised.
         let seen = clip(string, self.limit + 512);
-        let kept = if self.redact { text(seen) } else { seen.into() };
-        let quoted = serde_json::to_string(&kept).ok()?;
-        if seen.len() == string.len() {
-            return self.push(&quoted);
+        casement_plugins::write_json_string(&mut self.out, &if self.redact { text(seen) } else { seen.into() });
+        if seen.len() < string.len() {
+            self.out.pop();
+            return None;
         }
-        self.push(&quoted[..quoted.len() - 1]);
-        None
-    }
-
-    fn push(&mut self, piece: &str) -> Option<()> {
-        let fits = clip(piece, self.limit - self.out.len());
-        self.out += fits;
-        (fits.len() == piece.len()).then_some(())
+        (self.out.len() <= self.limit).then_some(())
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use jsonschema::json::JsonText;
     use proptest::{prelude::*, test_runner::RngSeed};
     use serde_json::json;
 
     use super::*;
+
+    fn json_prefix(value: &Value, limit: usize, redact: bool) -> (String, bool) {
+        super::json_prefix(JsonText::parse(value.to_string().as_bytes()).unwrap().root(), limit, redact)
+    }
 
     #[test]
     fn secrets_go_by_name_and_by_shape_and_the_rest_stays() {

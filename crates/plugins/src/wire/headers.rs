@@ -21,7 +21,7 @@ pub(super) fn add_routing(headers: &mut HeaderMap, request: &ClientRequest, cata
         && let Some(tool) = catalog.last_tools().get(name)
         && mirrors_any(&tool.input_schema)
     {
-        add_arguments(headers, &tool.input_schema, &serde_json::from_slice(arguments.as_bytes()).unwrap_or_default());
+        add_arguments(headers, &tool.input_schema, &serde_json::from_str(arguments.as_str()).unwrap_or_default());
     }
 }
 

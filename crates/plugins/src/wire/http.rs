@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use casement_apps::net;
 use futures::FutureExt;
 use futures::future::{AbortHandle, BoxFuture, abortable, ready};
@@ -269,17 +270,21 @@ impl Endpoint {
         Ok(false)
     }
 
-    async fn body(&self, mut response: Response, limit: usize) -> Result<Vec<u8>, Fault> {
+    async fn body(&self, mut response: Response, limit: usize) -> Result<Bytes, Fault> {
         let announced = response.content_length().unwrap_or(0);
-        let mut body =
-            Vec::with_capacity(usize::try_from(announced).ok().filter(|&n| n <= limit).ok_or(Fault::TooLarge)?);
+        let announced = usize::try_from(announced).ok().filter(|&n| n <= limit).ok_or(Fault::TooLarge)?;
+        let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| self.network_fault(error))? {
+            if chunk.len() == announced && body.is_empty() {
+                return Ok(chunk);
+            }
             if body.len() + chunk.len() > limit {
                 return Err(Fault::TooLarge);
             }
+            body.reserve(announced.saturating_sub(body.len()));
             body.extend_from_slice(&chunk);
         }
-        Ok(body)
+        Ok(body.into())
     }
 
     async fn open_stream(&self, resume: &Resume) -> Result<Response, Fault> {

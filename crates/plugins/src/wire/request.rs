@@ -117,7 +117,7 @@ pub(super) fn encode(message: &ClientJsonRpcMessage) -> Vec<u8> {
     let Some(arguments) = &request.arguments else { return envelope };
     // The arguments are JSON already, and become the last parameter. The spare byte is for stdio's line break.
     let (opening, closing) = envelope.split_at(envelope.len() - "}}".len());
-    let mut bytes = [opening, br#","arguments":"#, arguments.as_bytes(), closing, b"\n"].concat();
+    let mut bytes = [opening, br#","arguments":"#, arguments.as_str().as_bytes(), closing, b"\n"].concat();
     bytes.pop();
     bytes
 }

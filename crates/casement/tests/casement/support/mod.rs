@@ -8,6 +8,7 @@ mod folder;
 mod ledger;
 mod nodes;
 mod raw;
+mod stdio;
 
 use std::time::Duration;
 
