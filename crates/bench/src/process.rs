@@ -49,6 +49,11 @@ impl Process {
         self.status_mib("VmRSS:")
     }
 
+    /// Without the pages of its own file, which the kernel drops and loads at will.
+    pub fn allocated_mib(&self) -> Result<f64> {
+        self.status_mib("RssAnon:")
+    }
+
     pub fn peak_mib(&self) -> Result<f64> {
         self.status_mib("VmHWM:")
     }

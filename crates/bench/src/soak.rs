@@ -49,14 +49,14 @@ pub async fn run(binary: &Path, args: Args) -> Result<()> {
     let arrivals = stream::poll_fn(|context| pace.poll_tick(context).map(Some)).enumerate();
     let mut visits = pin!(arrivals.map(|(number, _)| visit(&node, number)).buffer_unordered(64));
 
-    table("Soak", &["Minute", "Visits", "Mean resident memory", "Open files"]);
+    table("Soak", &["Minute", "Visits", "Mean allocated memory", "Open files"]);
     let (started, period) = (Instant::now(), Duration::from_mins(args.minutes.into()) / PERIODS);
     let (mut count, mut means) = (0, vec![]);
     for end in (1..=PERIODS).map(|number| period * number) {
         let mut samples = vec![];
         while started.elapsed() < end {
             visits.next().await.transpose()?;
-            samples.push(node.process.resident_mib()?);
+            samples.push(node.process.allocated_mib()?);
             node.model.forget_requests();
             stateless.forget_requests();
             stateful.forget_requests();
