@@ -1,11 +1,12 @@
 use std::sync::Arc;
 
 use casement_protocol::{ErrorCode, User};
+use serde::{Deserialize, Serialize};
 
 use crate::{Link, PluginPolicy, Result};
 
-/// Who is asking, as authentication established it.
-#[derive(Clone)]
+/// Who is asking, as authentication established it, on this node or another.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Caller {
     pub subject: Subject,
     pub admin: bool,
@@ -13,10 +14,11 @@ pub struct Caller {
     pub approver: bool,
     pub groups: Arc<[String]>,
     /// The socket that the request came over.
+    #[serde(skip)]
     pub link: Option<Arc<Link>>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Subject {
     /// A person with a token.
     Person(User),
@@ -30,6 +32,15 @@ pub(crate) struct Member {
     pub user: User,
     /// `None` is a member of every group.
     groups: Option<Arc<[String]>>,
+}
+
+impl Subject {
+    pub(crate) fn user(&self) -> Option<&User> {
+        match self {
+            Self::Person(user) => Some(user),
+            Self::Backend { user, .. } => user.as_ref(),
+        }
+    }
 }
 
 impl Member {
@@ -65,10 +76,7 @@ impl Caller {
     }
 
     pub fn user(&self) -> Result<&User> {
-        match &self.subject {
-            Subject::Person(user) | Subject::Backend { user: Some(user), .. } => Ok(user),
-            Subject::Backend { user: None, .. } => Err(ErrorCode::MissingParameter.because("`UserId` is missing.")),
-        }
+        self.subject.user().ok_or_else(|| ErrorCode::MissingParameter.because("`UserId` is missing."))
     }
 
     pub fn is_backend(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use casement_plugins::State;
-use casement_protocol::{AuditOutcome, ErrorCode, Record};
+use casement_protocol::{AuditOutcome, ErrorCode, Record, User};
 use prometheus_client::{
     encoding::text::encode,
     metrics::{
@@ -71,10 +71,7 @@ impl Host {
     pub fn note_action(&self, action: &'static str, by: &Subject, failure: Option<ErrorCode>, duration: Duration) {
         let (outcome, ms) = (failure.map_or("ok", ErrorCode::as_str), duration.as_millis() as u64);
         self.metrics.actions.get_or_create(&[("action", action), ("outcome", outcome)]).observe(duration.as_secs_f64());
-        let user = match by {
-            Subject::Person(user) | Subject::Backend { user: Some(user), .. } => Some(user.key()),
-            Subject::Backend { user: None, .. } => None,
-        };
+        let user = by.user().map(User::key);
         match failure {
             Some(code) if code.http_status() >= 500 => tracing::warn!(action, user, outcome, ms, "an action failed"),
             _ => tracing::debug!(action, user, outcome, ms, "action"),

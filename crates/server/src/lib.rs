@@ -95,14 +95,14 @@ impl Server {
     pub async fn serve(self: Arc<Self>, listener: TcpListener, stop: impl Future<Output = ()>) -> io::Result<()> {
         let stopping = tokio_util::sync::CancellationToken::new();
         let serving = tokio::spawn(listener::serve(self.clone(), self.routes(), listener, stopping.clone()));
+        let until_drained = async {
+            stop.await;
+            stopping.cancel();
+            self.host.drain().await;
+        };
         tokio::select! {
-            () = stop => {}
+            () = until_drained => {}
             () = self.keyring.follow() => {}
-        }
-        stopping.cancel();
-        tokio::select! {
-        () = self.host.drain() => {}
-        () = self.keyring.follow() => {}
         }
         self.host.shutdown().await;
         // The last replies get a moment to leave. A client that never hangs up must not hold the process.

@@ -34,9 +34,9 @@ impl Store {
         let mut transaction = self.begin().await?;
         let touch = sql!(
             "UPDATE conversations SET seq = seq + $2, updated_at = $3,
-                 title = CASE WHEN title = '' THEN $4 ELSE title END,
-                 folded_title = CASE WHEN title = '' THEN $5 ELSE folded_title END
-             WHERE id = $1 AND owner = $6 RETURNING *",
+                     title = CASE WHEN title = '' THEN $4 ELSE title END,
+                     folded_title = CASE WHEN title = '' THEN $5 ELSE folded_title END
+                 WHERE id = $1 AND owner = $6 RETURNING *",
             conversation,
             records.len() as i64,
             now,
@@ -48,7 +48,8 @@ impl Store {
         if records.iter().any(|record| record.related_record_id.is_some()) {
             // The conversation's row is locked, so no other node can be between this check and its insert.
             let open = sql!(
-                "SELECT id FROM records WHERE conversation_id = $1 AND status = 'processing' AND related_id IS NOT NULL",
+                "SELECT id FROM records
+                     WHERE conversation_id = $1 AND status = 'processing' AND related_id IS NOT NULL",
                 conversation
             );
             if open.fetch_optional(&mut *transaction).await?.is_some() {
@@ -58,8 +59,8 @@ impl Store {
         for (record, seq) in records.iter().zip(row.seq + 1 - records.len() as i64..) {
             let insert = sql!(
                 "INSERT INTO records
-                     (id, conversation_id, first_seq, last_seq, role, related_id, request_id, status, created_at, node)
-                 VALUES ($1, $2, $3, $3, $4, $5, $6, $7, $8, $9)",
+                         (id, conversation_id, first_seq, last_seq, role, related_id, request_id, status, created_at, node)
+                     VALUES ($1, $2, $3, $3, $4, $5, $6, $7, $8, $9)",
                 record.record_id,
                 conversation,
                 seq,
@@ -118,7 +119,7 @@ impl Store {
             let seq = next_seq(&mut transaction, &record.conversation_id).await?;
             let stop = sql!(
                 "UPDATE messages SET status = 'stop', text = $2, last_seq = $3
-             WHERE record_id = $1 AND status IN ('pending', 'processing')",
+                 WHERE record_id = $1 AND status IN ('pending', 'processing')",
                 record.record_id,
                 unfinished,
                 seq
@@ -126,7 +127,7 @@ impl Store {
             stop.execute(&mut *transaction).await?;
             let close = sql!(
                 "UPDATE records SET status = $2, error_code = $3, error_message = $4, last_seq = $5
-             WHERE id = $1 AND status = 'processing'",
+                 WHERE id = $1 AND status = 'processing'",
                 record.record_id,
                 record.status.as_str(),
                 record.error_info.as_ref().map(|error| error.code.as_str()),

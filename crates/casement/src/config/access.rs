@@ -10,7 +10,7 @@ use super::{Config, file::SignInTable};
 
 const NAME_RULE: &str = "use only letters, digits, `_`, `-` and `.`";
 
-pub fn is_name(name: &str) -> bool {
+fn is_name(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
 }
 

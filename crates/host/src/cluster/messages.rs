@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    Caller, Host, Result, Subject,
+    Caller, Host, Result,
     live::{Batch, FeedId},
     views::OfferedCall,
 };
@@ -49,42 +49,13 @@ pub(crate) enum Query {
     Flush(Vec<FeedId>),
     Stop(RecordId),
 
-    Approvals(Decider, DescribeApprovalListRequest),
-    ResolveApproval(Decider, ResolveApprovalRequest),
-    Inputs(Decider, DescribeInputListRequest),
-    ResolveInput(Decider, ResolveInputRequest),
+    Approvals(Caller, DescribeApprovalListRequest),
+    ResolveApproval(Caller, ResolveApprovalRequest),
+    Inputs(Caller, DescribeInputListRequest),
+    ResolveInput(Caller, ResolveInputRequest),
     Offers(ConversationId),
     CallView(OfferedCall),
     ReloadPlugins(User),
-}
-
-/// As much of a caller as says what they may decide.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Decider {
-    user: Option<User>,
-    /// Set for a backend.
-    tenant: Option<Arc<str>>,
-    approver: bool,
-}
-
-impl From<&Caller> for Decider {
-    fn from(caller: &Caller) -> Self {
-        let tenant = match &caller.subject {
-            Subject::Person(_) => None,
-            Subject::Backend { tenant, .. } => Some(tenant.clone()),
-        };
-        Self { user: caller.user().ok().cloned(), tenant, approver: caller.approver }
-    }
-}
-
-impl From<Decider> for Caller {
-    fn from(Decider { user, tenant, approver }: Decider) -> Self {
-        let subject = match (user, tenant) {
-            (Some(user), None) => Subject::Person(user),
-            (user, tenant) => Subject::Backend { tenant: tenant.unwrap_or_default(), user },
-        };
-        Self { approver, ..Self::new(subject) }
-    }
 }
 
 impl Host {
@@ -122,10 +93,10 @@ impl Host {
                 .boxed();
             }
             Query::Stop(record) => json!(self.stop_here(&record)),
-            Query::Approvals(caller, request) => json!(self.approvals.list(&caller.into(), &request)),
-            Query::ResolveApproval(caller, request) => json!(self.approvals.resolve(&caller.into(), &request)),
-            Query::Inputs(caller, request) => json!(self.inputs.list(&caller.into(), &request)),
-            Query::ResolveInput(caller, request) => json!(self.inputs.resolve(&caller.into(), &request)),
+            Query::Approvals(caller, request) => json!(self.approvals.list(&caller, &request)),
+            Query::ResolveApproval(caller, request) => json!(self.approvals.resolve(&caller, &request)),
+            Query::Inputs(caller, request) => json!(self.inputs.list(&caller, &request)),
+            Query::ResolveInput(caller, request) => json!(self.inputs.resolve(&caller, &request)),
             Query::Offers(conversation) => json!(self.describe_offers(&conversation)),
             Query::CallView(call) => return async move { json!(host.call_view_here(call).await) }.boxed(),
             Query::ReloadPlugins(by) => return async move { json!(host.reload_plugins(&by).await) }.boxed(),

@@ -121,14 +121,14 @@ impl Host {
         request: DescribeApprovalListRequest,
     ) -> Result<DescribeApprovalListReply> {
         let mut approval_list = self.approvals.list(caller, &request);
-        approval_list.extend(self.cluster.gather(|| Query::Approvals(caller.into(), request.clone())).await);
+        approval_list.extend(self.cluster.gather(|| Query::Approvals(caller.clone(), request.clone())).await);
         approval_list.sort_by_key(|approval| approval.expire_time);
         Ok(DescribeApprovalListReply { approval_list })
     }
 
     pub async fn resolve_approval(&self, caller: &Caller, request: ResolveApprovalRequest) -> Result<Empty> {
         let here = self.approvals.resolve(caller, &request);
-        self.wherever_it_waits(here, || Query::ResolveApproval(caller.into(), request.clone())).await
+        self.wherever_it_waits(here, || Query::ResolveApproval(caller.clone(), request.clone())).await
     }
 
     pub(super) async fn has_grant(&self, owner: &User, listed: &Listed) -> Result<bool> {

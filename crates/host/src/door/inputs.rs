@@ -146,14 +146,14 @@ impl Host {
         request: DescribeInputListRequest,
     ) -> Result<DescribeInputListReply> {
         let mut input_list = self.inputs.list(caller, &request);
-        input_list.extend(self.cluster.gather(|| Query::Inputs(caller.into(), request.clone())).await);
+        input_list.extend(self.cluster.gather(|| Query::Inputs(caller.clone(), request.clone())).await);
         input_list.sort_by_key(|input| input.expire_time);
         Ok(DescribeInputListReply { input_list })
     }
 
     pub async fn resolve_input(&self, caller: &Caller, request: ResolveInputRequest) -> Result<Empty> {
         let here = self.inputs.resolve(caller, &request);
-        self.wherever_it_waits(here, || Query::ResolveInput(caller.into(), request.clone())).await
+        self.wherever_it_waits(here, || Query::ResolveInput(caller.clone(), request.clone())).await
     }
 }
 

@@ -33,7 +33,7 @@ const HANDOVER_RETRY: Duration = Duration::from_millis(50);
 const CANCELLED: &str = "The call was cancelled before it finished. It may or may not have taken effect.";
 
 fn interrupted() -> Error {
-    ErrorCode::InternalError.because("Casement stopped before this reply was finished.")
+    casement_store::Error::Closed.into()
 }
 
 impl Host {

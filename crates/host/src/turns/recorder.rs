@@ -158,7 +158,6 @@ impl Host {
     ) -> casement_store::Result<()> {
         let messages = self.store.record_messages(&record.record_id).await?;
         let response = Record { messages: messages.into_iter().map(|stored| stored.message).collect(), ..record };
-        self.running.remove(&response.record_id);
         match seq {
             Some(seq) => feed.publish_stored(vec![EventBody::ResponseCompleted { response }], seq),
             None => feed.publish(EventBody::ResponseCompleted { response }),

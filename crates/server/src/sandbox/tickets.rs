@@ -2,7 +2,8 @@
 
 use casement_host::Result;
 use casement_protocol::{Error, ErrorCode, User};
-use ring::{digest, hmac};
+use casement_store::sha256;
+use ring::hmac;
 
 const HOUR_MS: i64 = 3_600_000;
 
@@ -60,7 +61,7 @@ fn signed(claims: &str, label: Option<&str>) -> String {
 }
 
 fn short_hash(text: &str) -> String {
-    hex::encode(&digest::digest(&digest::SHA256, text.as_bytes()).as_ref()[..8])
+    sha256(text)[..16].into()
 }
 
 #[cfg(test)]
