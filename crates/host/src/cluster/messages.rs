@@ -1,6 +1,6 @@
 //! What nodes say to each other, and what each does on hearing it.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
 use casement_protocol::*;
 use casement_store::NodeId;
@@ -15,21 +15,21 @@ use crate::{
 };
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Message<'a> {
+pub(super) enum Message {
     Beat,
     /// The sender knows nothing of the hearer, which is to forget the sender too. Both then start afresh.
     Hello,
     Goodbye,
-    Notice(Notice<'a>),
+    Notice(Notice),
     Question(u64, Query),
     Answer(u64, Value),
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Notice<'a> {
+pub(crate) enum Notice {
     /// For a node that watches the feed.
-    Events(Cow<'a, FeedId>, Cow<'a, Batch>),
-    Unwatch(Cow<'a, FeedId>),
+    Events(FeedId, Batch),
+    Unwatch(FeedId),
     ForUser(User, Arc<Event>),
     Deleted(FeedId),
     TemplateDecided,
@@ -48,7 +48,6 @@ pub(crate) enum Query {
     /// Answered once the events of all that has been stored for these feeds are sent.
     Flush(Vec<FeedId>),
     Stop(RecordId),
-
     Approvals(Caller, DescribeApprovalListRequest),
     ResolveApproval(Caller, ResolveApprovalRequest),
     Inputs(Caller, DescribeInputListRequest),
@@ -59,12 +58,11 @@ pub(crate) enum Query {
 }
 
 impl Host {
-    pub(super) fn take_notice(&self, from: &NodeId, notice: Notice<'_>) {
+    pub(super) fn take_notice(&self, from: &NodeId, notice: Notice) {
         match notice {
-            Notice::Events(feed, batch) => self.hub.hear(from, &feed, batch.into_owned()),
+            Notice::Events(feed, batch) => self.hub.hear(from, &feed, batch),
             Notice::Unwatch(feed) => self.hub.remove_watcher(from, &feed),
             Notice::ForUser(user, event) => self.hub.tell_user_here(&user, &event),
-
             Notice::Deleted(feed) => self.forget_conversation(&feed),
             Notice::TemplateDecided => self.views.forget_all(),
             Notice::CredentialChanged { user, plugin_id, connected } => {

@@ -2,6 +2,7 @@
 //!
 //! A node that is alone, as on SQLite, has no peers, so nothing here costs it anything.
 
+mod mail;
 mod messages;
 mod session;
 
@@ -35,8 +36,8 @@ struct State {
     /// When one of this node's own beats was last counted.
     counted_at: Option<tokio::time::Instant>,
     peers: HashMap<NodeId, Peer>,
-    /// For one node or all: this node's id, and then a message on each line.
-    outbox: Vec<(Option<NodeId>, Vec<u8>)>,
+    /// Each for one node, or for all.
+    outbox: Vec<(Option<NodeId>, Message)>,
     asked: HashMap<u64, (NodeId, oneshot::Sender<Value>)>,
     questions: u64,
     /// It has said goodbye, and anything more would make the others take it for a newcomer.
@@ -89,19 +90,19 @@ impl Cluster {
         !state.peers.contains_key(node) && matches!(state.line, Line::None | Line::Up(BEATS_TO_LIVE..))
     }
 
-    pub fn tell(&self, node: &NodeId, notice: Notice<'_>) {
-        self.post(Some(node), &Message::Notice(notice));
+    pub fn tell(&self, node: &NodeId, notice: Notice) {
+        self.post(Some(node), Message::Notice(notice));
     }
 
-    pub fn tell_all(&self, notice: Notice<'_>) {
+    pub fn tell_all(&self, notice: Notice) {
         if self.count_peers() > 0 {
-            self.post(None, &Message::Notice(notice));
+            self.post(None, Message::Notice(notice));
         }
     }
 
     /// Returns once the others have acted on it. It also reaches a node that was taken for dead, if that wakes.
-    pub async fn announce(&self, notice: Notice<'_>) {
-        self.post(None, &Message::Notice(notice));
+    pub async fn announce(&self, notice: Notice) {
+        self.post(None, Message::Notice(notice));
         self.ask_all::<()>(|| Query::Nothing).await;
     }
 
@@ -150,24 +151,18 @@ impl Cluster {
             state.asked.insert(number, (node.clone(), sender));
             number
         };
-        self.post(Some(node), &Message::Question(number, query));
+        self.post(Some(node), Message::Question(number, query));
         Some((Asking(self, number), answer))
     }
 
     /// What is said while the line is down is lost. Nodes mend that when they meet again.
-    fn post(&self, to: Option<&NodeId>, message: &Message<'_>) {
-        let json = serde_json::to_vec(message).expect("messages are plain data");
+    fn post(&self, to: Option<&NodeId>, message: Message) {
         let mut state = self.state.lock();
         if !matches!(state.line, Line::Up(_)) || (state.has_left && to != Some(&self.id)) {
             return;
         }
         state.has_left |= matches!(message, Message::Goodbye);
-        if state.outbox.last().is_none_or(|(last, _)| last.as_ref() != to) {
-            state.outbox.push((to.cloned(), self.id.as_bytes().into()));
-        }
-        let (_, lines) = state.outbox.last_mut().expect("there is one by now");
-        lines.push(b'\n');
-        lines.extend(json);
+        state.outbox.push((to.cloned(), message));
         self.has_mail.notify_one();
     }
 }

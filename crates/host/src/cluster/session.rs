@@ -7,9 +7,16 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use casement_protocol::ErrorCode;
 use casement_store::{Bus, BusReceiver, BusSender, Error, NodeId};
-use tokio::time::{Instant, MissedTickBehavior, timeout};
+use tokio::{
+    sync::Mutex,
+    task::spawn_blocking,
+    time::{Instant, MissedTickBehavior, timeout},
+};
 
-use super::{BEATS_TO_LIVE, Line, Message, Peer};
+use super::{
+    BEATS_TO_LIVE, Line, Message, Peer,
+    mail::{self, Inbox},
+};
 use crate::{Host, Result};
 
 const BEAT: Duration = Duration::from_secs(1);
@@ -19,6 +26,10 @@ const REJOIN_AFTER: Duration = Duration::from_millis(300);
 const DEADLINE: Duration = Duration::from_secs(10);
 
 type Ended = casement_store::Result<Infallible>;
+
+fn stopping(_: tokio::task::JoinError) -> Error {
+    Error::Bus("this node is stopping")
+}
 
 impl Host {
     /// Returns once the other nodes, if the database can have any, know of this one.
@@ -36,7 +47,7 @@ impl Host {
     }
 
     pub(crate) async fn leave_cluster(&self) {
-        self.cluster.post(None, &Message::Goodbye);
+        self.cluster.post(None, Message::Goodbye);
         let _ = timeout(BEAT, self.cluster.catch_up()).await;
         self.left.cancel();
     }
@@ -47,17 +58,13 @@ impl Host {
             let others = bus.nodes.iter().filter(|node| **node != self.cluster.id);
             (state.line, state.peers) = (Line::Up(0), others.map(|node| (node.clone(), Peer::default())).collect());
         }
-        self.cluster.post(None, &Message::Hello);
-        self.cluster.post(None, &Message::Beat);
+        self.cluster.post(None, Message::Hello);
+        self.cluster.post(None, Message::Beat);
     }
 
     async fn stay_in_touch(self: Arc<Self>, mut bus: Bus) {
         loop {
-            let Err(error) = tokio::select! {
-                ended = self.send_mail(bus.sender) => ended,
-                ended = self.read_mail(bus.receiver) => ended,
-                never = self.beat() => never,
-            };
+            let Err(error) = self.exchange_mail(bus).await;
             tracing::warn!("lost touch with PostgreSQL, and will keep trying: {error}");
             {
                 let mut state = self.cluster.state.lock();
@@ -77,54 +84,73 @@ impl Host {
         }
     }
 
-    async fn beat(&self) -> Ended {
+    async fn exchange_mail(self: &Arc<Self>, bus: Bus) -> Ended {
+        let sender = Mutex::new(bus.sender);
+        tokio::select! {
+            ended = self.send_mail(&sender) => ended,
+            ended = self.beat(&sender) => ended,
+            ended = self.read_mail(bus.receiver) => ended,
+        }
+    }
+
+    /// Beats go out between the parcels of other mail, and so never wait for the end of a large message.
+    async fn beat(&self, sender: &Mutex<BusSender>) -> Ended {
         let mut ticks = tokio::time::interval_at(Instant::now() + BEAT, BEAT);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             ticks.tick().await;
-            self.cluster.post(None, &Message::Beat);
+            let mut sender = sender.lock().await;
+            if !self.cluster.state.lock().has_left {
+                sender.send(mail::pack(&self.cluster.id, vec![(None, Message::Beat)]).concat()).await?;
+            }
         }
     }
 
-    /// Whatever has gathered during one statement goes out in the next.
-    async fn send_mail(&self, mut sender: BusSender) -> Ended {
+    /// Whatever has gathered during one round goes out in the next.
+    async fn send_mail(&self, sender: &Mutex<BusSender>) -> Ended {
         loop {
             self.cluster.has_mail.notified().await;
-            let mail = std::mem::take(&mut self.cluster.state.lock().outbox);
-            if !mail.is_empty() {
-                sender.send(mail).await?;
+            let (from, messages) = (self.cluster.id.clone(), std::mem::take(&mut self.cluster.state.lock().outbox));
+            for parcel in spawn_blocking(move || mail::pack(&from, messages)).await.map_err(stopping)? {
+                sender.lock().await.send(parcel).await?;
             }
         }
     }
 
     async fn read_mail(self: &Arc<Self>, mut receiver: BusReceiver) -> Ended {
-        let mut own_turn = Instant::now();
+        let (mut inbox, mut deadline) = (Inbox::default(), Instant::now() + DEADLINE);
         loop {
-            let mail = tokio::time::timeout_at(own_turn + DEADLINE, receiver.receive()).await;
-            let mail = mail.map_err(|_| Error::Bus("this node's own notifications do not come back"))??;
-            let mut lines = mail.split(|byte| *byte == b'\n');
-            let from = NodeId::from(String::from_utf8_lossy(lines.next().unwrap_or_default()));
-            if from == self.cluster.id {
-                own_turn = Instant::now();
-            }
-            for line in lines {
-                match serde_json::from_slice(line) {
-                    Ok(message) => self.hear(&from, message),
-                    Err(_) => {
-                        tracing::warn!("node {from} sent what this one cannot read; run one version on all nodes")
-                    }
+            let piece = tokio::time::timeout_at(deadline, receiver.receive()).await;
+            let piece = piece.map_err(|_| Error::Bus("this node's own notifications do not come back"))??;
+            let Some((from, letter)) = inbox.take(&piece) else { continue };
+            let messages = if letter.len() > mail::PIECE_BYTES {
+                let began = Instant::now();
+                let read = spawn_blocking(move || mail::read(&letter)).await.map_err(stopping)?;
+                deadline += began.elapsed();
+                read
+            } else {
+                mail::read(&letter)
+            };
+            for message in messages {
+                match message {
+                    Some(message) => self.hear(&from, message),
+                    None => tracing::warn!("node {from} sent what this one cannot read; run one version on all nodes"),
                 }
+            }
+            if from == self.cluster.id {
+                deadline = Instant::now() + DEADLINE;
+                inbox.keep_only(|node| *node == from || self.cluster.state.lock().peers.contains_key(node));
             }
         }
     }
 
-    fn hear(self: &Arc<Self>, from: &NodeId, message: Message<'_>) {
+    fn hear(self: &Arc<Self>, from: &NodeId, message: Message) {
         let is_own = *from == self.cluster.id;
         if !is_own {
             let is_new = self.cluster.state.lock().peers.insert(from.clone(), Peer::default()).is_none();
             let says_hello = matches!(message, Message::Hello);
             if is_new && !says_hello {
-                self.cluster.post(Some(from), &Message::Hello);
+                self.cluster.post(Some(from), Message::Hello);
             }
             if is_new || says_hello {
                 tracing::info!("in touch with node {from}");
@@ -135,7 +161,7 @@ impl Host {
             Message::Beat if is_own => self.count_beat(),
             Message::Question(number, query) => {
                 let (host, from, answer) = (self.clone(), from.clone(), self.answer(from, query));
-                tokio::spawn(async move { host.cluster.post(Some(&from), &Message::Answer(number, answer.await)) });
+                tokio::spawn(async move { host.cluster.post(Some(&from), Message::Answer(number, answer.await)) });
             }
             Message::Answer(number, answer) => {
                 if let Some((_, waiting)) = self.cluster.state.lock().asked.remove(&number) {

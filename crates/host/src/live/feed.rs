@@ -1,6 +1,6 @@
 //! One conversation on this node: what the node is writing to it, and who follows it here.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
 use casement_protocol::{ConversationId, EventBody, Message, MessageId, User};
 use casement_store::NodeId;
@@ -77,7 +77,7 @@ impl Feed {
             state.own_seq = batch.after + 1;
         }
         for (node, _) in self.hub.watchers.lock().iter().filter(|(_, feeds)| feeds.contains(&self.id)) {
-            self.hub.cluster.tell(node, Notice::Events(Cow::Borrowed(&self.id), Cow::Borrowed(&batch)));
+            self.hub.cluster.tell(node, Notice::Events(self.id.clone(), batch.clone()));
         }
         if let Some(audience) = &mut state.audience {
             audience.hear(&self.hub.cluster.id, batch);
@@ -95,7 +95,7 @@ impl Feed {
         self.hub.watchers.lock().entry(node.clone()).or_default().insert(self.id.clone());
         let batch = state.introduction();
         if !batch.events.is_empty() {
-            self.hub.cluster.tell(node, Notice::Events(Cow::Borrowed(&self.id), Cow::Owned(batch)));
+            self.hub.cluster.tell(node, Notice::Events(self.id.clone(), batch));
         }
     }
 
@@ -157,7 +157,7 @@ impl Drop for Feed {
         if feeds.get(&self.id).is_none_or(|feed| feed.strong_count() == 0) {
             feeds.remove(&self.id);
             if self.state.get_mut().audience.is_some() {
-                self.hub.cluster.tell_all(Notice::Unwatch(Cow::Borrowed(&self.id)));
+                self.hub.cluster.tell_all(Notice::Unwatch(self.id.clone()));
             }
         }
     }
