@@ -80,7 +80,8 @@ impl Host {
                 }
                 Result::Ok(())
             };
-            if pass.await.is_err() {
+            // An audience that is still stuck comes up again by itself.
+            if pass.await.is_err() && afresh {
                 sleep(PAUSE).await;
                 self.out_of_step.notify_one();
             }

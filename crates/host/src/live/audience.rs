@@ -102,9 +102,13 @@ impl Audience {
         self.seq >= Some(seq) || waiting.any(|batch| batch.stored && batch.after + 1 == seq)
     }
 
+    pub fn is_waiting(&self) -> bool {
+        self.sources.iter().any(|source| !source.waiting.is_empty())
+    }
+
     /// Whether it waits for the same event as when this was last asked.
     pub fn is_stuck(&mut self) -> bool {
-        let waits_at = self.sources.iter().any(|source| !source.waiting.is_empty()).then_some(self.seq);
+        let waits_at = self.is_waiting().then_some(self.seq);
         std::mem::replace(&mut self.waited_at, waits_at) == waits_at && waits_at.is_some()
     }
 

@@ -79,8 +79,19 @@ impl Feed {
         for (node, _) in self.hub.watchers.lock().iter().filter(|(_, feeds)| feeds.contains(&self.id)) {
             self.hub.cluster.tell(node, Notice::Events(self.id.clone(), batch.clone()));
         }
-        if let Some(audience) = &mut state.audience {
-            audience.hear(&self.hub.cluster.id, batch);
+        self.pass_on(&mut state, &self.hub.cluster.id, batch);
+    }
+
+    /// Takes events from another node.
+    pub(super) fn hear(&self, node: &NodeId, batch: Batch) {
+        self.pass_on(&mut self.state.lock(), node, batch);
+    }
+
+    fn pass_on(&self, state: &mut State, node: &NodeId, batch: Batch) {
+        let Some(audience) = &mut state.audience else { return };
+        audience.hear(node, batch);
+        if audience.is_waiting() {
+            self.hub.waiting.lock().insert(self.id.clone());
         }
     }
 
@@ -123,7 +134,12 @@ impl Feed {
     }
 
     pub(super) fn add_follower(self: &Arc<Self>, link: &Arc<Link>, incremental: bool) {
-        let _replaced = link.following.lock().insert(self.id.conversation.clone(), self.clone());
+        {
+            let mut following = link.following.lock();
+            // A socket may last for days, and no client unsubscribes from what is gone.
+            following.retain(|_, feed| !feed.deleted.is_cancelled());
+            following.insert(self.id.conversation.clone(), self.clone());
+        }
         self.audience().add(link, incremental);
     }
 

@@ -27,10 +27,8 @@ impl Host {
 
     /// Mends the audiences that wait for an event which has not come. `afresh` mends all, after nodes came or went.
     pub(crate) async fn mend_audiences(&self, afresh: bool) -> Result<()> {
-        let mut feeds = self.hub.all_feeds();
-        feeds.retain(|feed| {
-            feed.has_audience() && !feed.deleted.is_cancelled() && (afresh || feed.audience().is_stuck())
-        });
+        let mut feeds = if afresh { self.hub.all_feeds() } else { self.hub.stuck_feeds() };
+        feeds.retain(|feed| feed.has_audience() && !feed.deleted.is_cancelled());
         for feeds in feeds.chunks(FEEDS_PER_QUESTION).filter(|_| afresh) {
             self.cluster.ask_all::<()>(|| Query::Watch(feeds.iter().map(|feed| feed.id.clone()).collect())).await;
         }

@@ -66,13 +66,15 @@ pub(crate) struct Hub {
     feeds: Mutex<HashMap<FeedId, Weak<Feed>>>,
     /// The feeds that each other node has followers for. Nothing else is sent to it.
     watchers: Mutex<HashMap<NodeId, HashSet<FeedId>>>,
+    /// The feeds whose audiences may be waiting for an earlier event.
+    waiting: Mutex<HashSet<FeedId>>,
     sockets: Mutex<HashMap<User, Vec<Socket>>>,
 }
 
 impl Hub {
     pub fn new(cluster: Arc<Cluster>) -> Arc<Self> {
-        let (feeds, watchers, sockets) = Default::default();
-        Arc::new(Self { cluster, feeds, watchers, sockets })
+        let (feeds, watchers, waiting, sockets) = Default::default();
+        Arc::new(Self { cluster, feeds, watchers, waiting, sockets })
     }
 
     /// A feed lives while anything writes to it or follows it.
@@ -98,6 +100,19 @@ impl Hub {
         self.feeds.lock().values().filter_map(Weak::upgrade).collect()
     }
 
+    /// Those whose audiences wait for the same event as when this was last asked.
+    fn stuck_feeds(&self) -> Vec<Arc<Feed>> {
+        let listed = std::mem::take(&mut *self.waiting.lock());
+        let is_stuck = |feed: &Arc<Feed>| {
+            let mut audience = feed.audience();
+            if audience.is_waiting() {
+                self.waiting.lock().insert(feed.id.clone());
+            }
+            audience.is_stuck()
+        };
+        listed.iter().filter_map(|id| self.known_feed(id)).filter(|feed| feed.has_audience()).filter(is_stuck).collect()
+    }
+
     pub fn end_feed(&self, id: &FeedId) {
         self.known_feed(id).inspect(|feed| feed.deleted.cancel());
     }
@@ -114,8 +129,8 @@ impl Hub {
 
     /// Takes events from another node.
     pub fn hear(&self, node: &NodeId, id: &FeedId, batch: Batch) {
-        if let Some(feed) = self.known_feed(id).filter(|feed| feed.has_audience()) {
-            feed.audience().hear(node, batch);
+        if let Some(feed) = self.known_feed(id) {
+            feed.hear(node, batch);
         }
     }
 
@@ -184,5 +199,44 @@ impl Host {
         if links.is_empty() {
             sockets.remove(user);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn followed_feed(hub: &Arc<Hub>, link: &Arc<Link>) -> Arc<Feed> {
+        let feed = hub.feed(&User::from_key("ada"), &ConversationId::generate());
+        feed.audience().seq = Some(0);
+        feed.audience().release();
+        feed.add_follower(link, true);
+        feed
+    }
+
+    fn hub_and_link() -> (Arc<Hub>, Arc<Link>) {
+        (Hub::new(Arc::new(Cluster::new("here".into()))), Link::new(&Limits::default(), Arc::default()).0)
+    }
+
+    #[test]
+    fn only_a_feed_that_waits_is_looked_at_and_only_until_its_gap_is_filled() {
+        let (hub, link) = hub_and_link();
+        let (calm, feed) = (followed_feed(&hub, &link), followed_feed(&hub, &link));
+        calm.publish_stored(vec![], 1);
+        feed.publish_stored(vec![], 2);
+        let look = || (hub.stuck_feeds().len(), hub.waiting.lock().len());
+        assert_eq!([look(), look(), look()], [(0, 1), (1, 1), (1, 1)]);
+        hub.hear(&"there".into(), &feed.id, Batch { events: vec![], after: 0, stored: true });
+        assert_eq!(look(), (0, 0));
+    }
+
+    #[test]
+    fn a_socket_does_not_collect_deleted_conversations() {
+        let (hub, link) = hub_and_link();
+        followed_feed(&hub, &link);
+        for _ in 0..10 {
+            hub.end_feed(&followed_feed(&hub, &link).id);
+        }
+        assert_eq!(hub.all_feeds().len(), 2);
     }
 }
