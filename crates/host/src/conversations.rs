@@ -74,7 +74,7 @@ impl Host {
     pub(crate) fn forget_conversation(&self, feed: &FeedId) {
         self.hub.end_feed(feed);
         self.running.stop_all_in(feed);
-        self.views.forget_conversation(&feed.conversation);
+        self.views.forget_conversation(feed);
     }
 
     pub async fn list_conversations(

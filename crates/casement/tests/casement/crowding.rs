@@ -124,3 +124,25 @@ async fn the_session_that_has_been_idle_longest_makes_room_for_a_new_user() {
     let open = || app.plugin.requests("initialize").len() - app.plugin.requests("DELETE").len();
     eventually(async || (open() == 2).then_some(())).await;
 }
+
+#[tokio::test]
+async fn the_tools_that_one_users_views_offer_are_bounded_across_conversations() {
+    use casement_testkit::socket::Socket;
+    let app = TestApp::start().await;
+    let (ada, bob) = (app.user("ada").await, app.user("bob").await);
+    let large = json!([{"name": "look", "description": "x".repeat(1_000_000)}]).to_string();
+    let offer = async |socket: &mut Socket, view: &View, tools: &str| {
+        socket.call("OfferViewTools", &json!({"ThreadId": view.thread_id, "Tools": tools}).to_string()).await.unwrap()
+    };
+    let views = futures::future::join_all([&ada; 9].map(async |user| user.chat().await.open_view().await)).await;
+    let mut socket = Socket::connect(&app.server.url, &ada.token).await.unwrap();
+    for view in views[..8].iter().chain([&views[0]]) {
+        assert_eq!(offer(&mut socket, view, &large).await, "{}");
+    }
+    assert_contains(&offer(&mut socket, &views[8], &large).await, "at most 8 MiB");
+    assert_eq!(offer(&mut socket, &views[0], "[]").await, "{}");
+    assert_eq!(offer(&mut socket, &views[8], &large).await, "{}");
+
+    let mut bobs = Socket::connect(&app.server.url, &bob.token).await.unwrap();
+    assert_eq!(offer(&mut bobs, &bob.chat().await.open_view().await, &large).await, "{}");
+}

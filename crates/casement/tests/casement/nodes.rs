@@ -177,17 +177,26 @@ async fn a_view_works_on_every_node_until_its_template_is_revoked_or_its_convers
 }
 
 #[tokio::test]
-async fn the_model_calls_a_tool_that_a_view_offers_on_another_node() {
+async fn the_model_calls_a_tool_that_a_view_offers_on_another_node_and_only_its_user_has_a_say() {
     let (app, other) = two_nodes(Setup::default()).await;
     let chat = app.chat().await;
     let view = chat.open_view().await;
     let mut socket = Socket::connect(&other.url, &chat.user.token).await.unwrap();
     let tools = json!([{"name": "zoom", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": true}}]);
-    ask(&mut socket, "OfferViewTools", json!({"ThreadId": view.thread_id, "Tools": tools.to_string()})).await;
+    let offer = json!({"ThreadId": view.thread_id, "Tools": tools.to_string()});
+    ask(&mut socket, "OfferViewTools", offer.clone()).await;
     app.script([Script::new().call("zoom", json!({"by": 2})), says("Done")]);
     let events = chat.say("Zoom").await;
     let call = events_until(&mut socket, "view.call").await.pop().unwrap();
     assert_eq!(parsed(&call["Arguments"]), json!({"by": 2}));
+    let bob = app.user("bob").await;
+    for node in [&app.server, &other] {
+        let mut bobs = Socket::connect(&node.url, &bob.token).await.unwrap();
+        let answer = json!({"CallId": call["CallId"], "Result": "{}"});
+        assert_contains(&bobs.call("AnswerViewCall", &answer.to_string()).await.unwrap(), "No call with that");
+        assert_contains(&bobs.call("OfferViewTools", &offer.to_string()).await.unwrap(), "no View");
+        ask(&mut bobs, "OfferViewTools", with(offer.clone(), json!({"Tools": "[]"}))).await;
+    }
     let result = json!({"content": [{"type": "text", "text": "Zoomed"}]}).to_string();
     ask(&mut socket, "AnswerViewCall", json!({"CallId": call["CallId"], "Result": result})).await;
     assert_eq!(gist(list(&events.response().await["Messages"])), ["tool_call success Zoomed", "reply success Done"]);

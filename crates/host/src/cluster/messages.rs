@@ -52,7 +52,7 @@ pub(crate) enum Query {
     ResolveApproval(Caller, ResolveApprovalRequest),
     Inputs(Caller, DescribeInputListRequest),
     ResolveInput(Caller, ResolveInputRequest),
-    Offers(ConversationId),
+    Offers(FeedId),
     CallView(OfferedCall),
     ReloadPlugins(User),
 }
@@ -95,7 +95,7 @@ impl Host {
             Query::ResolveApproval(caller, request) => json!(self.approvals.resolve(&caller, &request)),
             Query::Inputs(caller, request) => json!(self.inputs.list(&caller, &request)),
             Query::ResolveInput(caller, request) => json!(self.inputs.resolve(&caller, &request)),
-            Query::Offers(conversation) => json!(self.describe_offers(&conversation)),
+            Query::Offers(feed) => json!(self.describe_offers(&feed)),
             Query::CallView(call) => return async move { json!(host.call_view_here(call).await) }.boxed(),
             Query::ReloadPlugins(by) => return async move { json!(host.reload_plugins(&by).await) }.boxed(),
         };

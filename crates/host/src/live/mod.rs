@@ -192,7 +192,7 @@ impl Host {
         self.hub.sockets.lock().entry(user.clone()).or_insert_with(|| Vec::with_capacity(1)).push(socket);
         link.closed.run_until_cancelled(std::pin::pin!(self.until_socket_should_move(user, link))).await;
         link.closed.cancel();
-        self.views.offers.withdraw_all(link);
+        self.views.offers.withdraw_all(user, link);
         let mut sockets = self.hub.sockets.lock();
         let links = sockets.entry(user.clone()).or_default();
         links.retain(|(other, _)| !Arc::ptr_eq(other, link));

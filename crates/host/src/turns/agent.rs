@@ -30,7 +30,7 @@ pub(super) async fn run(recorder: &Recorder) -> Outcome<()> {
     let mut turn = prompt.turns.pop().unwrap_or_default();
     let limit = host.limits().tool_rounds;
     for number in 0..=limit {
-        let gathering = Toolbox::gather(host, &recorder.owner, &recorder.record.conversation_id);
+        let gathering = Toolbox::gather(host, &recorder.owner, &recorder.feed.id);
         let mut toolbox = recorder.stop.run_until_cancelled(gathering).await.ok_or(Halt::Stopped)?;
         prompt.tools = std::mem::take(&mut toolbox.specs);
         prompt.turns.push(transcript::view_contexts(recorder).await?.into_iter().chain(turn.iter().cloned()).collect());

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use casement_model::{ToolSpec, tool_name};
-use casement_protocol::{ConversationId, Origin};
+use casement_protocol::Origin;
 
-use crate::{Host, Member, catalog::Listed, views::Offer};
+use crate::{Host, Member, catalog::Listed, live::FeedId, views::Offer};
 
 pub(super) struct Toolbox {
     /// Also holds the tools that the model is not offered, so that naming one is refused and audited as such.
@@ -19,9 +19,9 @@ pub(super) struct Target {
 }
 
 impl Toolbox {
-    pub async fn gather(host: &Host, member: &Member, conversation: &ConversationId) -> Self {
+    pub async fn gather(host: &Host, member: &Member, feed: &FeedId) -> Self {
         let own = host.all_tools(member).await.into_iter().map(|listed| Target { listed, offer: None });
-        let offered = host.offers_in(conversation).await.into_iter().filter(|offer| offer.view.owner == member.user);
+        let offered = host.offers_in(feed).await.into_iter();
         let mut toolbox = Self { by_name: HashMap::new(), specs: vec![] };
         for target in own.chain(offered.map(|offer| Target { listed: offer.listed.clone(), offer: Some(offer) })) {
             let Listed { plugin_id, tool, .. } = &target.listed;

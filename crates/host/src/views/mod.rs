@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 
 pub(crate) use self::offers::{Offer, OfferedCall};
 pub use self::prepare::PreparedView;
-use crate::{Caller, Host, Result, Template, audit, config::check_size, results::context_text};
+use crate::{Caller, Host, Result, Template, audit, config::check_size, live::FeedId, results::context_text};
 
 /// The model is told the contexts of this many Views, those that published last.
 pub(crate) const MOST_CONTEXTS: i64 = 20;
@@ -53,9 +53,9 @@ impl Views {
         self.settled.invalidate_all();
     }
 
-    pub fn forget_conversation(&self, id: &ConversationId) {
+    pub fn forget_conversation(&self, id: &FeedId) {
         self.offers.withdraw_conversation(id);
-        let own = self.settled.iter().filter(|(_, view)| view.conversation_id == *id);
+        let own = self.settled.iter().filter(|(_, view)| view.conversation_id == id.conversation);
         own.for_each(|(thread_id, _)| self.settled.invalidate(&*thread_id));
     }
 }

@@ -17,10 +17,14 @@ use crate::{
     cluster::Query,
     config::{check_size, seconds},
     door::Rights,
+    live::FeedId,
 };
 
 const MOST_TOOLS_PER_VIEW: usize = 32;
 const MOST_TOOLS_PER_CONVERSATION: usize = 64;
+const MOST_BYTES_PER_USER: usize = 8 << 20;
+/// What a tool counts for beyond its text.
+const BYTES_PER_TOOL: usize = 1024;
 
 #[derive(Clone)]
 pub(crate) struct Offer {
@@ -28,6 +32,7 @@ pub(crate) struct Offer {
     pub listed: Listed,
     place: Place,
     made_at: i64,
+    bytes: usize,
 }
 
 #[derive(Clone)]
@@ -49,7 +54,7 @@ pub(crate) struct DescribedOffer {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct OfferedCall {
     call_id: CallId,
-    conversation_id: ConversationId,
+    feed: FeedId,
     thread_id: ThreadId,
     tool_name: String,
     arguments: String,
@@ -58,7 +63,7 @@ pub(crate) struct OfferedCall {
 #[derive(Default)]
 pub(crate) struct Offers {
     /// Oldest first.
-    by_conversation: Mutex<HashMap<ConversationId, Vec<Offer>>>,
+    by_user: Mutex<HashMap<User, Vec<Offer>>>,
     calls: Mutex<HashMap<CallId, OpenCall>>,
 }
 
@@ -81,6 +86,7 @@ impl Offer {
     fn is_on(&self, link: &Arc<Link>) -> bool {
         matches!(&self.place, Place::Socket(own) if Arc::ptr_eq(own, link))
     }
+
     /// Names the View in its tools' names, so that two Views of one app stay apart.
     pub fn namespace(&self) -> String {
         let thread_id = self.view.thread_id.as_str();
@@ -89,9 +95,9 @@ impl Offer {
 }
 
 /// The newest offers, oldest first. Where two tabs show one View, the one that offered last is called.
-fn newest(offers: &[Offer]) -> Vec<Offer> {
+fn newest<'a>(offers: impl DoubleEndedIterator<Item = &'a Offer>) -> Vec<Offer> {
     let mut newest: Vec<Offer> = vec![];
-    for offer in offers.iter().rev() {
+    for offer in offers.rev() {
         let superseded = newest.iter().any(|n| n.view.thread_id == offer.view.thread_id && n.place != offer.place);
         if !superseded && newest.len() < MOST_TOOLS_PER_CONVERSATION {
             newest.push(offer.clone());
@@ -106,24 +112,28 @@ fn gone() -> Error {
 }
 
 impl Offers {
-    fn in_conversation(&self, id: &ConversationId) -> Vec<Offer> {
-        self.by_conversation.lock().get(id).map_or_else(Vec::new, |offers| newest(offers))
+    fn in_conversation(&self, id: &FeedId) -> Vec<Offer> {
+        let all = self.by_user.lock();
+        newest(all.get(&id.owner).into_iter().flatten().filter(|offer| offer.view.conversation_id == id.conversation))
     }
 
-    pub fn withdraw_all(&self, link: &Arc<Link>) {
-        self.withdraw(|offer| offer.is_on(link));
+    pub fn withdraw_all(&self, user: &User, link: &Arc<Link>) {
+        self.withdraw(user, |offer| offer.is_on(link));
     }
 
-    pub(super) fn withdraw_conversation(&self, id: &ConversationId) {
-        self.withdraw(|offer| offer.view.conversation_id == *id);
+    pub(super) fn withdraw_conversation(&self, id: &FeedId) {
+        self.withdraw(&id.owner, |offer| offer.view.conversation_id == id.conversation);
     }
 
     /// Also fails the calls that are waiting on those offers.
-    fn withdraw(&self, gone: impl Fn(&Offer) -> bool) {
-        self.by_conversation.lock().retain(|_, offers| {
+    fn withdraw(&self, user: &User, gone: impl Fn(&Offer) -> bool) {
+        let mut all = self.by_user.lock();
+        if let Some(offers) = all.get_mut(user) {
             offers.retain(|offer| !gone(offer));
-            !offers.is_empty()
-        });
+            if offers.is_empty() {
+                all.remove(user);
+            }
+        }
         self.calls.lock().retain(|_, call| !gone(&call.offer));
     }
 }
@@ -138,7 +148,7 @@ impl Host {
             serde_json::from_str(&request.tools).map_err(|error| invalid(error.to_string()))?;
         let same_view = |offer: &Offer| offer.view.thread_id == request.thread_id && offer.is_on(link);
         if definitions.is_empty() {
-            offers.withdraw(same_view);
+            offers.withdraw(caller.user()?, same_view);
             return Ok(Empty {});
         }
         if definitions.len() > MOST_TOOLS_PER_VIEW {
@@ -149,10 +159,16 @@ impl Host {
         let view = self.acting_view(caller, &request.thread_id).await?;
         let offer = |definition| self.make_offer(view.clone(), definition, Place::Socket(link.clone()), now_ms());
         let new: Vec<_> = definitions.into_iter().map(offer).collect::<std::result::Result<_, _>>().map_err(invalid)?;
-        let mut all = offers.by_conversation.lock();
+        let mut all = offers.by_user.lock();
+        let kept = all.get(&view.owner).into_iter().flatten().filter(|offer| !same_view(offer));
+        if kept.chain(&new).map(|offer| offer.bytes).sum::<usize>() > MOST_BYTES_PER_USER {
+            let most = MOST_BYTES_PER_USER >> 20;
+            return Err(ErrorCode::RequestLimitExceeded
+                .because(format!("One user's Views may offer at most {most} MiB of tools. Close some Views.")));
+        }
         // Checked under the lock, since a socket that has closed will not be cleaned up after again.
         if !link.closed.is_cancelled() {
-            let list = all.entry(view.conversation_id.clone()).or_default();
+            let list = all.entry(view.owner.clone()).or_default();
             list.retain(|offer| !same_view(offer));
             list.extend(new);
         }
@@ -166,16 +182,17 @@ impl Host {
         place: Place,
         made_at: i64,
     ) -> std::result::Result<Offer, String> {
+        let bytes = definition.to_string().len() + BYTES_PER_TOOL;
         let mut tool = Tool::from_definition(definition)?;
         // It opens no View of its own, and must not skip approval by claiming to.
         tool.ui.resource_uri = None;
         let rights = Rights::new(&tool, &self.config.plugins.of(&view.plugin_id), None);
         let listed = Listed { plugin_id: view.plugin_id.clone(), tool: Arc::new(tool), rights };
-        Ok(Offer { view, listed, place, made_at })
+        Ok(Offer { view, listed, place, made_at, bytes })
     }
 
     /// What the conversation's Views offer, on any node.
-    pub(crate) async fn offers_in(&self, id: &ConversationId) -> Vec<Offer> {
+    pub(crate) async fn offers_in(&self, id: &FeedId) -> Vec<Offer> {
         let mut offers = self.views.offers.in_conversation(id);
         for DescribedOffer { node, thread_id, definition, made_at } in
             self.cluster.gather(|| Query::Offers(id.clone())).await
@@ -185,10 +202,10 @@ impl Host {
             }
         }
         offers.sort_by_key(|offer| offer.made_at);
-        newest(&offers)
+        newest(offers.iter())
     }
 
-    pub(crate) fn describe_offers(&self, id: &ConversationId) -> Vec<DescribedOffer> {
+    pub(crate) fn describe_offers(&self, id: &FeedId) -> Vec<DescribedOffer> {
         let describe = |Offer { view, listed, made_at, .. }| {
             let (node, thread_id) = (self.cluster.id.clone(), view.thread_id.clone());
             DescribedOffer { node, thread_id, definition: listed.tool.definition.clone(), made_at }
@@ -199,7 +216,7 @@ impl Host {
     pub(crate) async fn call_view_tool(&self, offer: &Offer, call_id: CallId, arguments: &str) -> Result<Arc<str>> {
         let call = OfferedCall {
             call_id,
-            conversation_id: offer.view.conversation_id.clone(),
+            feed: FeedId::new(&offer.view.owner, &offer.view.conversation_id),
             thread_id: offer.view.thread_id.clone(),
             tool_name: offer.listed.tool.name.clone(),
             arguments: arguments.into(),
@@ -211,19 +228,19 @@ impl Host {
     }
 
     pub(crate) async fn call_view_here(&self, call: OfferedCall) -> Result<Arc<str>> {
-        let OfferedCall { call_id, conversation_id, thread_id, tool_name, arguments } = call;
+        let OfferedCall { call_id, feed, thread_id, tool_name, arguments } = call;
         let (offers, (sender, result)) = (&self.views.offers, oneshot::channel());
         {
             // Held until the call is registered, so that a withdrawal either comes first or fails the call.
-            let all = offers.by_conversation.lock();
+            let all = offers.by_user.lock();
             let is_called = |offer: &&Offer| offer.view.thread_id == thread_id && offer.listed.tool.name == tool_name;
-            let offer = all.get(&conversation_id).into_iter().flatten().rfind(is_called);
+            let offer = all.get(&feed.owner).into_iter().flatten().rfind(is_called);
             let Some(offer @ Offer { place: Place::Socket(link), .. }) = offer else { return Err(gone()) };
             let mut calls = offers.calls.lock();
             calls.retain(|_, call| !call.result.is_closed());
             calls.insert(call_id.clone(), OpenCall { offer: offer.clone(), result: sender });
             let body = EventBody::ViewCall { call_id, thread_id, tool_name, arguments };
-            link.send(Arc::new(Event { body, conversation_id: Some(conversation_id), seq: None }));
+            link.send(Arc::new(Event { body, conversation_id: Some(feed.conversation), seq: None }));
         }
         match tokio::time::timeout(seconds(self.limits().tool_call_seconds), result).await {
             Ok(result) => result.map(Arc::from).map_err(|_| gone()),
