@@ -19,6 +19,7 @@ mod logs;
 mod metrics;
 mod nodes;
 mod outages;
+mod partitions;
 mod questions;
 mod reload;
 mod results;

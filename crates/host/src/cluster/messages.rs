@@ -57,6 +57,10 @@ pub(crate) enum Query {
     ReloadPlugins(User),
 }
 
+pub(crate) fn no_answer() -> Error {
+    ErrorCode::InternalError.because("One of Casement's nodes did not answer. Try again.")
+}
+
 impl Host {
     pub(super) fn take_notice(&self, from: &NodeId, notice: Notice) {
         match notice {
@@ -111,7 +115,7 @@ impl Host {
         let answers = self.cluster.ask_all::<Result<()>>(query).await;
         let otherwise = match answers.iter().all(Option::is_some) {
             true => here,
-            false => Err(ErrorCode::InternalError.because("One of Casement's nodes did not answer. Try again.")),
+            false => Err(no_answer()),
         };
         answers.into_iter().flatten().find(|outcome| !is_elsewhere(outcome)).unwrap_or(otherwise).map(|()| Empty {})
     }

@@ -16,7 +16,7 @@ use serde_json::Value;
 use tokio::sync::{Notify, oneshot};
 
 use self::messages::Message;
-pub(crate) use self::messages::{Notice, Query};
+pub(crate) use self::messages::{Notice, Query, no_answer};
 
 /// Nodes beat once a second, and one that misses this many beats is taken for dead.
 const BEATS_TO_LIVE: u32 = 5;

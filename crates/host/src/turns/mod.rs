@@ -20,7 +20,7 @@ use self::{
 };
 use crate::{
     Caller, Host, Link, RequestId, Result,
-    cluster::Query,
+    cluster::{Query, no_answer},
     config::check_size,
     door::{Authority, Call, Halt},
 };
@@ -139,9 +139,13 @@ impl Host {
         self.conversation(caller, &stored.record.conversation_id).await?;
         let id = request.record_id;
         match self.wherever_it_waits(self.stop_here(&id), || Query::Stop(id.clone())).await {
-            Err(error) if error.code == ErrorCode::ResourceNotFound => Ok(Empty {}),
-            stopped => stopped,
+            Err(error) if error.code == ErrorCode::ResourceNotFound => {}
+            stopped => return stopped,
         }
+        // Just after an outage, the node that is writing it may not be back in touch yet.
+        let open = self.store.records_open_at(&stored.record.conversation_id, i64::MAX).await?;
+        let is_meant = |record: &Record| record.record_id == id || record.related_record_id.as_ref() == Some(&id);
+        if open.iter().any(is_meant) { Err(no_answer()) } else { Ok(Empty {}) }
     }
 
     pub(crate) fn stop_here(&self, id: &RecordId) -> Result<()> {
