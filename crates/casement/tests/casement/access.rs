@@ -148,3 +148,16 @@ async fn a_malformed_request_gets_an_error_that_names_the_fault() {
         assert_eq!(send(body).await["TotalCount"], "0");
     }
 }
+
+#[tokio::test]
+async fn each_of_many_who_sign_out_together_is_refused_from_its_reply_on() {
+    let app = TestApp::start().await;
+    let users = futures::future::join_all(["a", "b", "c", "d", "e", "f", "g", "h"].map(|id| app.user(id))).await;
+    let leave = async |user: &User| {
+        user.call("SignOut", json!({})).await;
+        for _ in 0..3 {
+            user.call("DescribeSession", json!({})).refused("AuthFailure.InvalidAuthorization", "revoked").await;
+        }
+    };
+    futures::future::join_all(users.iter().map(leave)).await;
+}

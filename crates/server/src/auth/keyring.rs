@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use casement_host::Result;
-use casement_protocol::{ErrorCode, TokenReply, User, now_ms};
+use casement_protocol::{TokenReply, User, now_ms};
 use casement_store::Store;
 use jsonwebtoken::{
     Algorithm, DecodingKey, EncodingKey, Header, Validation,
@@ -13,7 +13,7 @@ use moka::sync::Cache;
 use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 
 use super::proof::{Proof, Roles, Session, refused, token_id};
 
@@ -29,6 +29,8 @@ const POLL: Duration = Duration::from_millis(400);
 pub struct Keyring {
     store: Store,
     keys: watch::Sender<Arc<Keys>>,
+    /// Keeps a slow reading from replacing a later one, which would bring a revoked token back.
+    refreshing: Arc<Mutex<()>>,
 }
 
 /// The keys and revocations at one moment, with what has been worked out from them.
@@ -59,7 +61,8 @@ impl Keyring {
     pub const SPREADS_WITHIN: Duration = POLL.saturating_mul(2);
 
     pub async fn open(store: &Store) -> Result<Self> {
-        Ok(Self { store: store.clone(), keys: watch::Sender::new(Arc::new(Keys::load(store).await?)) })
+        let keys = watch::Sender::new(Arc::new(Keys::load(store).await?));
+        Ok(Self { store: store.clone(), keys, refreshing: Arc::default() })
     }
 
     pub fn issue(&self, user: &User, roles: Roles, lifetime: Duration) -> TokenReply {
@@ -103,24 +106,22 @@ impl Keyring {
 
     async fn revoke(&self, subject: &str, expires_at: i64, discarded_keys: &[&str]) -> Result<()> {
         self.store.revoke(subject, expires_at, discarded_keys).await?;
-        self.refresh().await
+        Ok(self.refresh().await?)
     }
 
     /// Picks up revocations and rotations made elsewhere, for as long as it is polled.
     pub(crate) async fn follow(&self) {
         loop {
             tokio::time::sleep(POLL).await;
-            if let Ok(version) = self.store.access_version().await
-                && version != self.keys().version
-            {
-                let _ = self.refresh().await;
-            }
+            let _ = self.refresh().await;
         }
     }
 
-    async fn refresh(&self) -> Result<()> {
-        let new = Arc::new(Keys::load(&self.store).await?);
-        self.keys.send_if_modified(|keys| (new.version != keys.version).then(|| *keys = new).is_some());
+    async fn refresh(&self) -> casement_store::Result<()> {
+        let _alone = self.refreshing.lock().await;
+        if self.store.access_version().await? != self.keys().version {
+            self.keys.send_replace(Arc::new(Keys::load(&self.store).await?));
+        }
         Ok(())
     }
 
@@ -142,7 +143,7 @@ impl Keyring {
 }
 
 impl Keys {
-    async fn load(store: &Store) -> Result<Self> {
+    async fn load(store: &Store) -> casement_store::Result<Self> {
         // Read first: if a change lands meanwhile, the version is behind and the next poll loads again.
         let version = store.access_version().await?;
         let secret = store.signing_key(TOKEN_KEY).await?;
@@ -164,7 +165,7 @@ impl Keys {
                 verified: Cache::builder().max_capacity(50_000).time_to_live(Duration::from_secs(60)).build(),
             })
         };
-        read().ok_or_else(|| ErrorCode::InternalError.because("A stored signing key is damaged."))
+        read().ok_or_else(|| casement_store::Error::Unsuitable("a stored signing key is damaged".into()))
     }
 
     /// Reads a token that Casement issued.
