@@ -173,16 +173,13 @@ impl KeySet {
 
         let cause = |error: reqwest::Error| net::root_cause(&error.without_url());
         let client = net::client_for(&self.url).timeout(FETCH_TIMEOUT).build().map_err(cause)?;
-        let mut response = client.get(self.url.clone()).send().await.map_err(cause)?;
+        let response = client.get(self.url.clone()).send().await.map_err(cause)?;
         if !response.status().is_success() {
             return Err(format!("it answered {}", response.status()));
         }
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(cause)? {
-            body.extend_from_slice(&chunk);
-            if body.len() > MAX_DOCUMENT_BYTES {
-                return Err(format!("its answer is larger than {} KiB", MAX_DOCUMENT_BYTES / 1024));
-            }
+        let body = net::body_within(response, MAX_DOCUMENT_BYTES).await.map_err(cause)?;
+        if body.len() > MAX_DOCUMENT_BYTES {
+            return Err(format!("its answer is larger than {} KiB", MAX_DOCUMENT_BYTES / 1024));
         }
         let document: Document = serde_json::from_slice(&body).map_err(|_| "its answer is not a JSON Web Key Set")?;
         Ok(document.keys.iter().filter_map(Key::from_jwk).collect())

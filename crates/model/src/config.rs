@@ -4,11 +4,10 @@ use std::fmt;
 use std::time::Duration;
 
 use casement_apps::net;
-use genai::adapter::AdapterKind;
-use genai::chat::ReasoningEffort;
-use genai::resolver::AuthData;
-use genai::{Client, Headers, ModelIden};
+use reqwest::header::HeaderMap;
 use url::Url;
+
+use crate::services::{SERVICES, Service, Wire};
 
 const DEFAULT_CONTEXT_TOKENS: usize = 128_000;
 const DEFAULT_OUTPUT_RESERVE: usize = 8_192;
@@ -61,55 +60,52 @@ fn invalid(key: &'static str, message: impl Into<String>) -> ConfigError {
     ConfigError { key, message: message.into() }
 }
 
+/// How hard the model is asked to think.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Wire {
-    OpenAi,
-    Anthropic,
-    Gemini,
-    Ollama,
+pub(crate) enum Effort {
+    None,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    XHigh,
+    Max,
 }
 
-impl Wire {
-    /// `None` for the providers whose streams are not decoded here.
-    fn of(kind: AdapterKind) -> Option<Self> {
-        use AdapterKind as K;
-        match kind {
-            K::Anthropic | K::MiniMax => Some(Self::Anthropic),
-            K::Gemini => Some(Self::Gemini),
-            K::Ollama | K::OllamaCloud => Some(Self::Ollama),
-            K::OpenAIResp | K::GeminiIx | K::Cohere | K::Vertex | K::BedrockApi | K::OpenCodeGo => None,
-            _ => Some(Self::OpenAi),
+impl Effort {
+    const ALL: [Self; 7] = [Self::None, Self::Minimal, Self::Low, Self::Medium, Self::High, Self::XHigh, Self::Max];
+
+    /// As the configuration and OpenAI write it.
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Minimal => "minimal",
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::XHigh => "xhigh",
+            Self::Max => "max",
         }
     }
 
-    fn chat_url(self, mut url: Url, model: &str) -> Url {
-        let path = match self {
-            Self::OpenAi => "chat/completions".to_owned(),
-            Self::Anthropic => "messages".to_owned(),
-            Self::Gemini => format!("models/{model}:streamGenerateContent"),
-            Self::Ollama => "api/chat".to_owned(),
-        };
-        url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
-        if self == Self::Gemini {
-            url.query_pairs_mut().append_pair("alt", "sse");
+    /// For models that take a number of tokens instead of a level. Anthropic's least is 1,024, and Gemini Flash's most
+    /// is 24,576.
+    pub fn budget(self) -> u32 {
+        match self {
+            Self::None => 0,
+            Self::Minimal | Self::Low => 1_024,
+            Self::Medium => 8_000,
+            Self::High | Self::XHigh | Self::Max => 24_000,
         }
-        url
-    }
-
-    fn headers(self, key: Option<&str>) -> Headers {
-        let authorization = key.map(|key| match self {
-            Self::OpenAi | Self::Ollama => ("authorization", format!("Bearer {key}")),
-            Self::Anthropic => ("x-api-key", key.to_owned()),
-            Self::Gemini => ("x-goog-api-key", key.to_owned()),
-        });
-        let version = (self == Self::Anthropic).then(|| ("anthropic-version", "2023-06-01".to_owned()));
-        Headers::from(authorization.into_iter().chain(version).collect::<Vec<_>>())
     }
 }
 
 pub(crate) struct Provider {
-    pub client: Client,
-    pub kind: AdapterKind,
+    pub client: reqwest::Client,
+    pub url: Url,
+    pub headers: HeaderMap,
+    /// A [`Service::name`].
+    pub service: &'static str,
     pub wire: Wire,
     pub name: String,
     pub label: String,
@@ -120,15 +116,15 @@ pub(crate) struct Provider {
     /// The context window, less the room kept for the reply.
     pub input_tokens: usize,
     pub max_output_tokens: Option<u32>,
-    pub reasoning: Option<ReasoningEffort>,
+    pub reasoning: Option<Effort>,
     pub idle_timeout: Duration,
     pub reply_bytes: usize,
 }
 
 impl Provider {
     pub fn new(config: ModelConfig, env: impl Fn(&str) -> Option<String>) -> Result<Self, ConfigError> {
-        let (kind, wire) = find_provider(&config.provider)?;
-        let provider = kind.as_lower_str();
+        let service = find_service(&config.provider)?;
+        let wire = service.wire;
         let mut name = config.name.trim();
         if wire == Wire::Gemini {
             // Google's own model list spells names this way.
@@ -140,33 +136,19 @@ impl Provider {
         if config.idle_timeout.is_zero() {
             return Err(invalid("idle_timeout", "must be more than 0"));
         }
-        let url = given(config.base_url.as_deref()).map(parse_url).transpose()?.map(|url| wire.chat_url(url, name));
-        let is_local_by_default = matches!(kind, AdapterKind::Ollama | AdapterKind::Omlx);
-        let key = find_key(&config, kind, is_local_by_default, env)?;
-
-        // Some of genai's adapters ignore a custom endpoint, drop the key or insist on one. An override does none of it.
-        let auth = match (&url, &key) {
-            (Some(url), key) => {
-                AuthData::RequestOverride { url: url.to_string(), headers: wire.headers(key.as_deref()) }
-            }
-            (None, Some(key)) => AuthData::from_single(key),
-            (None, None) => AuthData::None,
-        };
-        let client = Client::builder()
-            .with_reqwest(http_client(url.as_ref(), is_local_by_default)?)
-            .with_auth_resolver_fn(move |_: ModelIden| Ok(Some(auth)))
-            .build()
-            .map_err(|error| invalid("provider", error.to_string()))?;
-
-        let password = url.as_ref().and_then(Url::password).map(str::to_owned);
+        let url = wire.chat_url(parse_url(given(config.base_url.as_deref()).unwrap_or(service.base_url))?, name);
+        let key = find_key(&config, service, net::is_loopback(&url), env)?;
+        let headers = wire.headers(key.as_deref());
         Ok(Self {
-            client,
-            kind,
+            client: http_client(&url)?,
+            headers,
+            service: service.name,
             wire,
             name: name.to_owned(),
-            label: format!("{provider}/{name}"),
-            address: url.as_ref().map_or_else(|| format!("the default {provider} address"), net::without_secrets),
-            secrets: key.into_iter().chain(password).collect(),
+            label: format!("{}/{name}", service.name),
+            address: net::without_secrets(&url),
+            secrets: key.into_iter().chain(url.password().map(str::to_owned)).collect(),
+            url,
             input_tokens: input_tokens(&config)?,
             max_output_tokens: config.max_output_tokens,
             reasoning: given(config.reasoning.as_deref()).map(parse_reasoning).transpose()?,
@@ -180,11 +162,10 @@ fn given(value: Option<&str>) -> Option<&str> {
     value.map(str::trim).filter(|value| !value.is_empty())
 }
 
-fn find_provider(name: &str) -> Result<(AdapterKind, Wire), ConfigError> {
+fn find_service(name: &str) -> Result<&'static Service, ConfigError> {
     let squash = |name: &str| name.trim().to_ascii_lowercase().replace(['_', '-'], "");
-    let known = || AdapterKind::all().iter().filter_map(|kind| Some((*kind, Wire::of(*kind)?)));
-    known().find(|(kind, _)| squash(kind.as_lower_str()) == squash(name)).ok_or_else(|| {
-        let names = known().map(|(kind, _)| kind.as_lower_str()).collect::<Vec<_>>().join(", ");
+    SERVICES.iter().find(|service| squash(service.name) == squash(name)).ok_or_else(|| {
+        let names = SERVICES.iter().map(|service| service.name).collect::<Vec<_>>().join(", ");
         let advice = "For any other OpenAI-compatible service, use \"openai\" with a base_url";
         invalid("provider", format!("{name:?} is not one of {names}. {advice}"))
     })
@@ -199,19 +180,19 @@ fn parse_url(text: &str) -> Result<Url, ConfigError> {
 
 fn find_key(
     config: &ModelConfig,
-    kind: AdapterKind,
+    service: &Service,
     is_optional: bool,
     env: impl Fn(&str) -> Option<String>,
 ) -> Result<Option<String>, ConfigError> {
     // The key in the environment was meant for the provider itself, not for whoever runs `base_url`.
-    let variable = kind.default_key_env_name().filter(|_| given(config.base_url.as_deref()).is_none());
+    let variable = service.key_variable.filter(|_| given(config.base_url.as_deref()).is_none());
     let from_env = variable.and_then(env);
     match (given(config.api_key.as_deref()).or(given(from_env.as_deref())), variable) {
         (Some(key), _) if key.chars().all(|c| c == ' ' || c.is_ascii_graphic()) => Ok(Some(key.to_owned())),
         (Some(_), _) => Err(invalid("api_key", "holds a line break or a character outside ASCII; copy the key again")),
         (None, Some(variable)) if !is_optional => Err(invalid(
             "api_key",
-            format!("{} needs a key; set the {variable} environment variable or api_key", kind.as_lower_str()),
+            format!("{} needs a key; set the {variable} environment variable or api_key", service.name),
         )),
         (None, _) => Ok(None),
     }
@@ -231,19 +212,14 @@ fn input_tokens(config: &ModelConfig) -> Result<usize, ConfigError> {
     }
 }
 
-fn parse_reasoning(text: &str) -> Result<ReasoningEffort, ConfigError> {
-    ReasoningEffort::from_keyword(&text.to_ascii_lowercase()).ok_or_else(|| {
-        invalid("reasoning", format!("{text:?} is not one of none, minimal, low, medium, high, xhigh, max"))
+fn parse_reasoning(text: &str) -> Result<Effort, ConfigError> {
+    Effort::ALL.into_iter().find(|effort| effort.keyword().eq_ignore_ascii_case(text)).ok_or_else(|| {
+        invalid("reasoning", format!("{text:?} is not one of {}", Effort::ALL.map(Effort::keyword).join(", ")))
     })
 }
 
-fn http_client(url: Option<&Url>, is_local_by_default: bool) -> Result<reqwest::Client, ConfigError> {
-    let builder = match url {
-        Some(url) => net::client_for(url),
-        None if is_local_by_default => net::client().no_proxy(),
-        None => net::client(),
-    };
-    builder.connect_timeout(CONNECT_TIMEOUT).build().map_err(|error| {
+fn http_client(url: &Url) -> Result<reqwest::Client, ConfigError> {
+    net::client_for(url).connect_timeout(CONNECT_TIMEOUT).build().map_err(|error| {
         let cause = net::root_cause(&error);
         invalid("provider", format!("cannot set up HTTPS ({cause}); check the system's CA certificates"))
     })

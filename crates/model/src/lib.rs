@@ -1,8 +1,5 @@
 //! One streamed round with a language model: a [`Prompt`] goes in, [`Delta`]s come out as the model writes, and the
 //! round ends in a whole [`Reply`] or an [`Error`].
-//!
-//! genai builds the requests and splits the response into frames. The frames are decoded here, because genai's own
-//! decoding merges tool calls by index alone and reports some cut streams as finished.
 
 mod config;
 mod context;
@@ -14,6 +11,7 @@ mod portability;
 mod refusal;
 mod request;
 mod schema;
+mod services;
 mod stream;
 mod tools;
 
@@ -69,8 +67,8 @@ impl Model {
         let mut window = Window::fit(&prompt.turns, &self.provider.label, budget);
         let (mut retries, mut tool_refusals) = (0, 0);
         loop {
-            let request = request::build(&self.provider, &prompt.system, &window.messages, &tools);
-            let error = match stream::read(&self.provider, request, &tools, deltas).await {
+            let body = request::body(&self.provider, &prompt.system, &window.messages, &tools);
+            let error = match stream::read(&self.provider, body, &tools, deltas).await {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };

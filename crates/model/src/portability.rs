@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::config::Wire;
+use crate::services::Wire;
 use crate::{names, schema};
 
 /// One sentence for each reason why some provider would refuse this tool.

@@ -2,13 +2,17 @@
 
 use std::time::Duration;
 
-use casement_apps::net::root_cause;
+use casement_apps::net;
+use reqwest::Response;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
+use tokio::time::timeout;
 
 use crate::Error;
 use crate::config::Provider;
 
+const MAX_BODY_BYTES: usize = 64 << 10;
+const BODY_PATIENCE: Duration = Duration::from_secs(5);
 const MAX_DETAIL_CHARS: usize = 400;
 
 /// No status or code for an overlong prompt is shared between providers, so their wording has to do.
@@ -35,19 +39,23 @@ const WRONG_KEY: &[&str] =
     &["api key not valid", "api_key_invalid", "invalid_api_key", "authentication_error", "incorrect api key"];
 const NO_CREDIT: &[&str] = &["insufficient_quota", "credit balance", "insufficient balance"];
 
-/// `None` for genai's complaints about a frame, since frames are decoded here.
-pub(crate) fn from_transport(provider: &Provider, error: &genai::Error) -> Option<Error> {
-    let genai::Error::WebStream { error, .. } = error else { return None };
-    if let Some(genai::Error::HttpError { status, body, headers, .. }) = error.downcast_ref() {
-        let body = serde_json::from_str(body).unwrap_or_else(|_| Value::from(body.as_str()));
-        let detail = format!("HTTP {}: {}", status.as_u16(), message(&body));
-        return Some(classify(provider, status.as_u16(), &body, &detail, retry_after(headers)));
+pub(crate) fn from_transport(provider: &Provider, error: reqwest::Error) -> Error {
+    let is_connect = error.is_connect();
+    let detail = presentable(provider, &net::root_cause(&error.without_url()));
+    if is_connect {
+        Error::Unreachable { address: provider.address.clone(), detail }
+    } else {
+        Error::CutShort { detail }
     }
-    let detail = presentable(provider, &root_cause(error.as_ref()));
-    Some(match error.downcast_ref::<reqwest::Error>() {
-        Some(error) if error.is_connect() => Error::Unreachable { address: provider.address.clone(), detail },
-        _ => Error::CutShort { detail },
-    })
+}
+
+/// The status says enough, so an explanation that is endless, slow or broken is not waited for.
+pub(crate) async fn from_response(provider: &Provider, response: Response) -> Error {
+    let (status, retry_after) = (response.status().as_u16(), retry_after(response.headers()));
+    let reading = timeout(BODY_PATIENCE.min(provider.idle_timeout), net::body_within(response, MAX_BODY_BYTES));
+    let body = reading.await.ok().and_then(Result::ok).unwrap_or_default();
+    let body = serde_json::from_slice(&body).unwrap_or_else(|_| Value::from(String::from_utf8_lossy(&body)));
+    classify(provider, status, &body, &format!("HTTP {status}: {}", message(&body)), retry_after)
 }
 
 /// An error that arrives inside a stream whose status was 200.
@@ -96,7 +104,7 @@ fn message(body: &Value) -> String {
 }
 
 /// One short line without secrets. They go first, so that shortening cannot leave half of one.
-pub(crate) fn presentable(provider: &Provider, text: &str) -> String {
+fn presentable(provider: &Provider, text: &str) -> String {
     let text = provider.secrets.iter().fold(text.to_owned(), |text, secret| hide(&text, secret));
     let mut chars = text.split_whitespace().flat_map(|word| word.chars().chain([' '])).filter(|c| !c.is_control());
     let line: String = chars.by_ref().take(MAX_DETAIL_CHARS).collect();

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 
-use crate::config::Wire;
+use crate::services::Wire;
 
 type Object = Map<String, Value>;
 

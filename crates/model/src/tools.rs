@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use parking_lot::Mutex;
 
-use crate::config::Wire;
+use crate::services::Wire;
 use crate::{ToolSpec, schema};
 
 pub(crate) struct Toolbox {

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use casement_apps::net::sse;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -98,6 +99,12 @@ pub(crate) enum Fault {
          person to answer it. Pass everything that the tool needs in its arguments."
     )]
     InputRequired,
+}
+
+impl From<sse::TooLarge> for Fault {
+    fn from(_: sse::TooLarge) -> Self {
+        Self::TooLarge
+    }
 }
 
 impl Fault {

@@ -3,7 +3,7 @@
 
 #[path = "../../../crates/plugins/src/json.rs"]
 mod json;
-#[path = "../../../crates/plugins/src/wire"]
+#[path = "../../../crates/apps/src/net"]
 mod wire {
     pub mod sse;
 
@@ -15,12 +15,6 @@ mod wire {
             events.extend(completed.into_iter().map(|event| (event.name, event.data)));
         }
         Some((events, resume.last_id))
-    }
-}
-
-mod error {
-    pub enum Fault {
-        TooLarge,
     }
 }
 

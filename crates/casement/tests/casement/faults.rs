@@ -184,6 +184,22 @@ async fn a_model_that_misbehaves_ends_its_turn_and_no_call_runs_twice() {
 }
 
 #[tokio::test]
+async fn a_model_whose_event_or_error_never_ends_fails_only_its_turn() {
+    for provider in ["openai", "ollama"] {
+        let app = Setup { provider, ..Setup::capped() }.start().await;
+        let chat = app.chat().await;
+        let endless = || Step::Endless("x".repeat(60_000));
+        let faults = [(says("Half"), "limits.model_reply_bytes"), (Script::raw(400, "No: "), "HTTP 400: No: xxx")];
+        for (opening, words) in faults {
+            app.script([opening.step(endless()), says("Back")]);
+            let events = chat.say("Go").await.all().await;
+            assert_contains(text(&events.last().unwrap()["Response"]["ErrorInfo"]["Message"]), words);
+            assert_eq!(gist(list(&chat.turn("And now?").await["Messages"])), ["reply success Back"]);
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_client_that_stops_reading_is_cut_off_and_resumes_with_nothing_lost() {
     // Either limit alone must be enough. A client that polls leaves no connection to stall.
     for (limit, polls) in [("backlog_bytes = 3_000_000", true), ("client_seconds = 2", false)] {

@@ -20,21 +20,33 @@ fn env(name: &str) -> Option<String> {
     (name == "OPENAI_API_KEY").then(|| "from-env".to_owned())
 }
 
-#[tokio::test]
-async fn the_key_in_the_environment_goes_only_to_its_own_provider() {
-    let auth = async |config| {
-        let provider = Provider::new(config, env).unwrap();
-        provider.client.resolve_service_target(ModelIden::new(provider.kind, "model")).await.unwrap().auth
-    };
-    assert!(matches!(auth(config("openai")).await, AuthData::Key(key) if key == "from-env"));
-    let given = ModelConfig { api_key: Some("given".into()), ..config("openai") };
-    assert!(matches!(auth(given).await, AuthData::Key(key) if key == "given"));
-    assert!(matches!(auth(config("ollama")).await, AuthData::None));
+#[test]
+fn the_key_in_the_environment_goes_only_to_its_own_provider() {
+    let authorization = |config| Provider::new(config, env).unwrap().headers.remove("authorization");
+    assert_eq!(authorization(config("openai")).unwrap(), "Bearer from-env");
+    let given = authorization(ModelConfig { api_key: Some("given".into()), ..config("openai") }).unwrap();
+    assert!(given == "Bearer given" && given.is_sensitive());
+    assert_eq!(authorization(config("ollama")), None);
+    assert_eq!(authorization(config("omlx")), None);
 
-    for provider in ["openai", "zai", "baidu"] {
-        let custom = ModelConfig { base_url: Some("http://127.0.0.1:1/v1?v=1".into()), ..config(provider) };
-        let AuthData::RequestOverride { url, headers } = auth(custom).await else { panic!("{provider} kept its URL") };
-        assert_eq!((url.as_str(), headers.iter().count()), ("http://127.0.0.1:1/v1/chat/completions?v=1", 0));
+    let custom = ModelConfig { base_url: Some("https://example.com/v1?v=1".into()), ..config("openai") };
+    let Provider { url, headers, .. } = Provider::new(custom, env).unwrap();
+    assert_eq!((url.as_str(), headers.len()), ("https://example.com/v1/chat/completions?v=1", 0));
+}
+
+#[test]
+fn each_api_has_its_default_address() {
+    let address = |provider| Provider::new(config(provider), |_| Some("key".into())).unwrap().url.to_string();
+    assert_eq!(address("openai"), "https://api.openai.com/v1/chat/completions");
+    assert_eq!(address("anthropic"), "https://api.anthropic.com/v1/messages");
+    let gemini = "https://generativelanguage.googleapis.com/v1beta/models/model:streamGenerateContent?alt=sse";
+    assert_eq!(address("gemini"), gemini);
+    assert_eq!(address("ollama"), "http://localhost:11434/api/chat");
+    assert_eq!(address("OpenRouter"), "https://openrouter.ai/api/v1/chat/completions");
+    for service in SERVICES {
+        let url = parse_url(service.base_url).unwrap();
+        assert!(url.scheme() == "https" || net::is_loopback(&url), "{url} would get its key in the clear");
+        assert_eq!(find_service(service.name).unwrap().base_url, service.base_url);
     }
 }
 
@@ -42,7 +54,7 @@ async fn the_key_in_the_environment_goes_only_to_its_own_provider() {
 fn a_mistake_names_its_key_and_the_cure() {
     let openai = || config("openai");
     let cases = [
-        (config("opnai"), "provider", "openai, gemini, anthropic"),
+        (config("opnai"), "provider", "openai, anthropic, gemini"),
         (config("bedrock_api"), "provider", "with a base_url"),
         (config("Anthropic"), "api_key", "set the ANTHROPIC_API_KEY"),
         (ModelConfig { api_key: Some(" ".into()), ..config("deep-seek") }, "api_key", "DEEPSEEK_API_KEY"),

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 
+use super::TOO_LARGE;
 use super::fragments::Arguments;
 use super::think_tags::ThinkTags;
 use crate::{Call, Delta, Error, Reply, Thought, ToolSpec, names};
@@ -56,7 +57,7 @@ impl<'a> Draft<'a> {
 
     pub fn check_size(&self) -> Result<(), Error> {
         match () {
-            () if self.bytes > self.most_bytes => Err(Error::Endless { limit: "`limits.model_reply_bytes`" }),
+            () if self.bytes > self.most_bytes => Err(TOO_LARGE),
             () if self.calls.len() > MAX_CALLS => Err(Error::Endless { limit: "256 tool calls" }),
             () => Ok(()),
         }
@@ -90,6 +91,7 @@ impl<'a> Draft<'a> {
 
     /// Returns the position of the new call.
     pub fn open_call(&mut self, provider_id: Option<&str>, name: &str) -> usize {
+        self.grow(provider_id.map_or(0, str::len));
         self.calls.push(DraftCall {
             id: names::new_call_id(),
             provider_id: provider_id.map(str::to_owned),
@@ -130,8 +132,15 @@ impl<'a> Draft<'a> {
         };
         if provider_id.is_none() || !self.calls.iter().any(is_repeat) {
             let position = self.open_call(provider_id, name);
-            self.calls[position].signature = signature.map(str::to_owned);
+            self.sign_call(position, signature);
             self.extend_call(position, arguments);
+        }
+    }
+
+    pub fn sign_call(&mut self, position: usize, signature: Option<&str>) {
+        if let Some(signature) = signature {
+            self.grow(signature.len());
+            self.calls[position].signature = Some(signature.to_owned());
         }
     }
 

@@ -4,6 +4,9 @@ use serde_json::Value;
 
 use crate::Error;
 
+/// A parsed value takes about 100 bytes however short its text, so size alone does not bound a frame's memory.
+const MAX_VALUES: usize = 500_000;
+
 #[derive(Debug, PartialEq)]
 pub(super) enum Event {
     Json(Value),
@@ -19,6 +22,10 @@ pub(super) struct FrameParser {
 impl FrameParser {
     /// Usually one event. A keep-alive has none, and a server that puts no blank line between events gives several.
     pub fn parse(&mut self, frame: &str) -> Result<Vec<Event>, Error> {
+        // One of these comes before every value. Those in strings count too, but no model writes so many at once.
+        if frame.len() > MAX_VALUES && frame.bytes().filter(|byte| b",[{".contains(byte)).nth(MAX_VALUES).is_some() {
+            return Err(Error::Endless { limit: "500,000 values in one event" });
+        }
         if let Ok(event) = serde_json::from_str(frame) {
             return Ok(vec![Event::Json(Value::Object(event))]);
         }

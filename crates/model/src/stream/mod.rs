@@ -7,81 +7,54 @@ mod frames;
 mod gemini;
 mod ollama;
 mod openai;
+mod splitter;
 mod think_tags;
 
 use std::time::Duration;
 
-use futures::StreamExt;
+use reqwest::Response;
 use serde_json::Value;
-use tokio::sync::mpsc::{self, UnboundedSender};
-use tokio::time::{Instant, sleep_until};
-use tracing::Dispatch;
-use tracing::instrument::WithSubscriber;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::task::coop::consume_budget;
+use tokio::time::timeout;
 
 use self::draft::Draft;
 use self::frames::{Event, FrameParser};
-use crate::config::{Provider, Wire};
-use crate::request::Request;
+use self::splitter::Splitter;
+use crate::config::Provider;
+use crate::services::Wire;
 use crate::{Delta, Error, Reply, ToolSpec, refusal};
 
 const MAX_FRAMES: usize = 500_000;
 const MAX_DURATION: Duration = Duration::from_secs(3600);
 /// How long to wait for `[DONE]` after a finish reason, from a server that keeps the connection open.
 const LINGER: Duration = Duration::from_secs(3);
+const TOO_LARGE: Error = Error::Endless { limit: "`limits.model_reply_bytes`" };
 
 pub(crate) async fn read(
     provider: &Provider,
-    request: Request,
+    body: Value,
     tools: &[ToolSpec],
     deltas: &UnboundedSender<Delta>,
 ) -> Result<Reply, Error> {
-    let (sink, mut frames) = mpsc::unbounded_channel();
-    let options = request.options.with_raw_frame_fn(move |_, frame| drop(sink.send(frame.data.to_owned())));
-    let transport = async {
-        let sent = provider.client.exec_chat_stream(request.model, request.chat, Some(&options)).await;
-        let mut stream = match sent {
-            Ok(response) => response.stream,
-            Err(error) => return Some(Error::Rejected { detail: refusal::presentable(provider, &error.to_string()) }),
-        };
-        while let Some(event) = stream.next().await {
-            if let Some(error) = event.err().and_then(|error| refusal::from_transport(provider, &error)) {
-                return Some(error);
-            }
-            // A fast stream must not pile up frames, or outrun the limits below.
-            tokio::task::coop::consume_budget().await;
-        }
-        None
-    };
-    // genai logs error bodies, and a provider may echo the key in one.
-    let mut transport = std::pin::pin!(transport.with_subscriber(Dispatch::none()));
-
+    let request = provider.client.post(provider.url.clone()).headers(provider.headers.clone()).json(&body);
+    drop(body);
+    let response = within(provider, provider.idle_timeout, request.send()).await?;
+    if !response.status().is_success() {
+        return Err(refusal::from_response(provider, response).await);
+    }
     let mut reader = Reader::new(provider, Draft::new(tools, deltas, provider.reply_bytes));
-    let deadline = Instant::now() + MAX_DURATION;
-    let failure = loop {
-        let patience = if reader.draft.is_finished() { LINGER } else { MAX_DURATION }.min(provider.idle_timeout);
-        tokio::select! {
-            biased;
-            Some(frame) = frames.recv() => {
-                if reader.frame(&frame)? == Flow::End {
-                    return reader.draft.into_reply(&provider.label);
-                }
-            }
-            failure = &mut transport => break failure,
-            () = sleep_until(deadline) => return Err(Error::Endless { limit: "an hour" }),
-            () = tokio::time::sleep(patience) => break Some(Error::Timeout { after: patience }),
-        }
-    };
-    while let Ok(frame) = frames.try_recv() {
-        if reader.frame(&frame)? == Flow::End {
-            return reader.draft.into_reply(&provider.label);
-        }
-    }
-    match failure {
-        _ if reader.draft.is_finished() => reader.draft.into_reply(&provider.label),
-        Some(error) => Err(error),
-        None if reader.events == 0 => Err(Error::NotAStream { address: provider.address.clone() }),
-        None => Err(Error::cut_short("the stream ended before the model did")),
-    }
+    timeout(MAX_DURATION, reader.read(response)).await.map_err(|_| Error::Endless { limit: "an hour" })??;
+    reader.draft.into_reply(&provider.label)
+}
+
+async fn within<T>(
+    provider: &Provider,
+    patience: Duration,
+    transfer: impl Future<Output = reqwest::Result<T>>,
+) -> Result<T, Error> {
+    let outcome = timeout(patience, transfer).await.map_err(|_| Error::Timeout { after: patience })?;
+    outcome.map_err(|error| refusal::from_transport(provider, error))
 }
 
 #[derive(PartialEq, Eq)]
@@ -115,6 +88,34 @@ impl<'a> Reader<'a> {
             Wire::Ollama => Decoder::Ollama,
         };
         Self { provider, parser: FrameParser::default(), decoder, draft, frames: 0, events: 0 }
+    }
+
+    /// Succeeds once the draft is all that the model has to say.
+    async fn read(&mut self, mut response: Response) -> Result<(), Error> {
+        let provider = self.provider;
+        // One event may hold the whole reply, escaped.
+        let mut splitter = Splitter::new(provider.wire, provider.reply_bytes.saturating_mul(2));
+        loop {
+            let patience = if self.draft.is_finished() { LINGER } else { MAX_DURATION }.min(provider.idle_timeout);
+            let chunk = match within(provider, patience, response.chunk()).await {
+                Err(_) if self.draft.is_finished() => return Ok(()),
+                chunk => chunk?,
+            };
+            // Some servers leave out the end of their last frame.
+            for frame in splitter.split(chunk.as_deref().unwrap_or(b"\n\n"))? {
+                if self.frame(&String::from_utf8_lossy(&frame))? == Flow::End {
+                    return Ok(());
+                }
+                consume_budget().await;
+            }
+            match chunk {
+                // A stream that always has more must not keep the thread, or outrun the deadline.
+                Some(_) => consume_budget().await,
+                None if self.draft.is_finished() => return Ok(()),
+                None if self.events == 0 => return Err(Error::NotAStream { address: provider.address.clone() }),
+                None => return Err(Error::cut_short("the stream ended before the model did")),
+            }
+        }
     }
 
     fn frame(&mut self, frame: &str) -> Result<Flow, Error> {

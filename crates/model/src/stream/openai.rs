@@ -93,16 +93,15 @@ impl Decoder {
                 if let Some(name) = piece.name.filter(|name| *name != call.name && !call.is_announced) {
                     call.name.push_str(name);
                 }
-                if call.provider_id.is_none() {
-                    call.provider_id = piece.id.map(str::to_owned);
-                }
                 self.slots[position].renamed |= piece.name.is_some() && call.arguments.is_whole();
+                if let (None, Some(id)) = (&call.provider_id, piece.id) {
+                    call.provider_id = Some(id.to_owned());
+                    draft.grow(id.len());
+                }
                 position
             }
         };
-        if let Some(signature) = text(&entry["extra_content"]["google"]["thought_signature"]) {
-            draft.calls[position].signature = Some(signature.to_owned());
-        }
+        draft.sign_call(position, text(&entry["extra_content"]["google"]["thought_signature"]));
         draft.extend_call(position, piece.fragment);
     }
 

@@ -105,7 +105,7 @@ async fn each_failure_says_what_to_do() {
         (openai, Script::raw(429, r#"{"error":{"code":"insufficient_quota"}}"#), 1, "billing"),
         (ollama, Script::raw(404, r#"{"error":"model 'qwen3' not found"}"#), 1, "Check name and base_url"),
         (openai, Script::raw(307, "").header("location", "/v1/chat/completions"), 1, "/v1/chat/completions (HTTP 307"),
-        (openai, failure(400, &"No. ".repeat(100_000)), 1, "No. No…). Check the settings"),
+        (openai, failure(400, &"No. ".repeat(10_000)), 1, "No. No…). Check the settings"),
         (openai, Script::raw(200, "<html>Welcome</html>"), 4, "not with a model's stream"),
         (openai, event(json!({ "error": { "code": 401, "message": "Who?" } })), 1, "refused the API key (Who?)"),
         (openai, event(json!({ "choices": [{ "finish_reason": "content_filter" }] })), 1, "content filter"),
@@ -173,11 +173,61 @@ async fn an_endless_stream_is_stopped() {
     let floods = [
         (chunk(json!({ "content": "again ".repeat(5_000) })), "`limits.model_reply_bytes`"),
         (chunk(call), "256 tool calls"),
-        (":\n\n".repeat(1_000), "500,000 events"),
+        ("data: ping\n\n".repeat(1_000), "500,000 events"),
+        (chunk(json!({ "padding": vec![0; 500_000] })), "500,000 values in one event"),
     ];
     for (bytes, limit) in floods {
         let rig = Rig::new(WIRES[0]).await;
         assert_eq!(ending(&rig, Script::new().step(Step::Endless(bytes))).await, (Error::Endless { limit }, 1));
         rig.server.abandoned().await;
     }
+}
+
+#[tokio::test]
+async fn what_never_becomes_an_event_or_hides_beside_the_text_counts_towards_the_limit() {
+    let padding = "x".repeat(10_000);
+    let call = |call: Value| sse([json!({ "choices": [{ "delta": { "tool_calls": [call] } }] })]);
+    let function = json!({ "name": "todo__add", "arguments": "{}" });
+    let signature = json!({ "google": { "thought_signature": padding } });
+    let one_line = WIRES.map(|label| (label, padding.clone()));
+    let others = [
+        format!("\ndata: {padding}"),
+        "\n: keep-alive\n".repeat(1_000),
+        call(json!({ "function": function, "extra_content": signature })),
+    ];
+    for (label, bytes) in one_line.into_iter().chain(others.map(|bytes| (WIRES[0], bytes))) {
+        let rig = Rig::with(label, |config| config.reply_bytes = 200_000).await;
+        let flood = Script::new().text("So").step(Step::Endless(bytes));
+        assert_eq!(ending(&rig, flood).await, (Error::Endless { limit: "`limits.model_reply_bytes`" }, 1), "{label}");
+        rig.server.abandoned().await;
+    }
+}
+
+#[tokio::test]
+async fn one_event_may_hold_a_whole_reply() {
+    for label in WIRES {
+        let (rig, text) = (Rig::with(label, |config| config.reply_bytes = 200_000).await, "a\n".repeat(100_000));
+        assert!(rig.play(Script::new().text(&text).split(5_000), &ask()).await.text == text, "{label}");
+    }
+}
+
+#[tokio::test]
+async fn an_error_whose_body_never_ends_is_known_by_its_status() {
+    for label in WIRES {
+        let rig = Rig::new(label).await;
+        let (error, requests) = ending(&rig, Script::raw(503, "").step(Step::Endless("Down. ".repeat(1_000)))).await;
+        assert!(error.to_string().contains("failed (HTTP 503: Down. Down.") && requests == 4, "{label}: {error}");
+        rig.server.abandoned().await;
+    }
+    let rig = Rig::with(WIRES[0], |config| config.idle_timeout = Duration::from_secs(2)).await;
+    let (error, _) = ending(&rig, Script::raw(401, "{").gate("never")).await;
+    assert_eq!(error, Error::Unauthorized { detail: "HTTP 401: no explanation".into() });
+}
+
+#[tokio::test]
+async fn a_redirect_does_not_take_the_key_elsewhere() {
+    let (rig, elsewhere) = (Rig::new(WIRES[1]).await, ScriptedModel::start().await);
+    let redirect = Script::raw(307, "").header("location", &format!("{}/v1/messages", elsewhere.url()));
+    assert!(matches!(ending(&rig, redirect).await, (Error::NotFound { .. }, 1)));
+    assert!(elsewhere.requests().is_empty());
 }

@@ -3,6 +3,7 @@
 mod compatible;
 mod conversations;
 mod faults;
+mod requests;
 mod rounds;
 mod schemas;
 mod tool_lists;

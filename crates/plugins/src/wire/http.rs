@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use casement_apps::net;
+use casement_apps::net::sse::{Parser, Resume};
 use futures::FutureExt;
 use futures::future::{AbortHandle, BoxFuture, abortable, ready};
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
@@ -18,7 +19,6 @@ use tokio::time::{Instant, sleep, timeout};
 use url::Url;
 
 use super::inbox::{Delivered, Inbox};
-use super::sse::{Parser, Resume};
 use super::{Line, MODERN, headers, request, status};
 use crate::error::Fault;
 use crate::placeholders::Placeholder;

@@ -9,7 +9,6 @@ mod http;
 mod inbox;
 mod process;
 mod request;
-mod sse;
 mod status;
 mod stdio;
 

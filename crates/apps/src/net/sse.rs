@@ -2,23 +2,25 @@
 
 use std::time::Duration;
 
-use crate::error::Fault;
+/// An event has passed the limit.
+#[derive(Debug)]
+pub struct TooLarge;
 
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Event {
+pub struct Event {
     pub name: Vec<u8>,
     pub data: Vec<u8>,
 }
 
 /// What a stream says about how to resume it.
 #[derive(Default)]
-pub(super) struct Resume {
+pub struct Resume {
     pub last_id: Option<Vec<u8>>,
     pub retry: Option<Duration>,
 }
 
 #[derive(Default)]
-pub(super) struct Parser {
+pub struct Parser {
     line: Vec<u8>,
     after_cr: bool,
     event: Event,
@@ -28,7 +30,7 @@ pub(super) struct Parser {
 
 impl Parser {
     /// Returns the events that `chunk` completes.
-    pub fn feed(&mut self, mut chunk: &[u8], limit: usize, resume: &mut Resume) -> Result<Vec<Event>, Fault> {
+    pub fn feed(&mut self, mut chunk: &[u8], limit: usize, resume: &mut Resume) -> Result<Vec<Event>, TooLarge> {
         let mut events = Vec::new();
         while !chunk.is_empty() {
             if std::mem::take(&mut self.after_cr) && chunk[0] == b'\n' {
@@ -38,7 +40,7 @@ impl Parser {
             let end = memchr::memchr2(b'\n', b'\r', chunk);
             let part = &chunk[..end.unwrap_or(chunk.len())];
             if self.event.data.len() + self.line.len() + part.len() > limit {
-                return Err(Fault::TooLarge);
+                return Err(TooLarge);
             }
             self.line.extend_from_slice(part);
             let Some(end) = end else { break };
@@ -79,11 +81,12 @@ impl Parser {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
         #[test]
         fn events_survive_any_split_and_line_ending(
@@ -112,6 +115,6 @@ mod tests {
     fn the_limit_is_per_event_and_needs_no_line_end() {
         let (mut parser, mut resume) = (Parser::default(), Resume::default());
         assert_eq!(parser.feed("data: 1234\n\n".repeat(9).as_bytes(), 10, &mut resume).unwrap().len(), 9);
-        assert!(matches!(parser.feed(b"data: 12345", 10, &mut resume), Err(Fault::TooLarge)));
+        assert!(matches!(parser.feed(b"data: 12345", 10, &mut resume), Err(TooLarge)));
     }
 }

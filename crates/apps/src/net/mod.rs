@@ -1,8 +1,10 @@
-//! How Casement's crates set up a request to another server.
+//! How Casement's crates send a request to another server, and read its answer.
+
+pub mod sse;
 
 use std::error::Error;
 
-use reqwest::{ClientBuilder, redirect::Policy};
+use reqwest::{ClientBuilder, Response, redirect::Policy};
 use url::{Host, Url};
 
 /// Whether a connection to this URL stays on the machine. One to `0.0.0.0` or `::` does.
@@ -35,6 +37,17 @@ pub fn client_for(url: &Url) -> ClientBuilder {
         (true, _) => client().no_proxy(),
         (false, _) => client(),
     }
+}
+
+/// Reads a body until it ends or passes `limit`. If the result is longer than that, the rest was left unread.
+pub async fn body_within(mut response: Response, limit: usize) -> reqwest::Result<Vec<u8>> {
+    let mut body = Vec::new();
+    while body.len() <= limit
+        && let Some(chunk) = response.chunk().await?
+    {
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
 }
 
 /// A URL without its user name, password and query.
