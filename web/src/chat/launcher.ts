@@ -65,7 +65,7 @@ class Launcher extends StyledElement {
     return html`<li @pointerenter=${dwell} @focusin=${dwell} @pointerleave=${this.#leave} @pointerdown=${() => this.onLikely(app)}>
       <span class="badge" aria-hidden="true" data-letter=${[...app.Title][0] ?? ""}></span>
       <button class="title ellipsis" id="title-${index}" aria-describedby="about-${index}"
-        @click=${() => this.onLaunch(app, takes === "required")}>${app.Title}</button>
+        @click=${() => this.#launch(app, takes === "required")}>${app.Title}</button>
       <span class="about muted small" id="about-${index}">${app.PluginId}${app.Description && ` · ${app.Description.slice(0, 300)}`}</span>
       ${takes === "optional" ? options : nothing}
     </li>`;

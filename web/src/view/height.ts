@@ -1,3 +1,5 @@
+import { recall, remember } from "./storage.js";
+
 const START_HEIGHT = 50;
 /** What a View gets if its height only ever mirrors its frame's. */
 const VIEWPORT_HEIGHT = 400;
@@ -5,20 +7,9 @@ const SETTLE_MS = 500;
 
 const keyOf = (threadId: string) => `casement-height:${threadId}`;
 
-// Storage throws where the person has turned it off, and heights are then forgotten.
-export function recallHeight(threadId: string): number {
-  try {
-    return Number(sessionStorage.getItem(keyOf(threadId))) || START_HEIGHT;
-  } catch {
-    return START_HEIGHT;
-  }
-}
-
-export function rememberHeight(threadId: string, height: number): void {
-  try {
-    sessionStorage.setItem(keyOf(threadId), `${height}`);
-  } catch {}
-}
+export const recallHeight = (threadId: string) => Number(recall("sessionStorage", keyOf(threadId))) || START_HEIGHT;
+export const rememberHeight = (threadId: string, height: number) =>
+  remember("sessionStorage", keyOf(threadId), `${height}`);
 
 /**
  * Turns the heights that a View reports into the height of its frame.
