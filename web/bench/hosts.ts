@@ -12,6 +12,7 @@ export const EXAMPLES = {
   "basic-react": { title: "Get Time", tool: "get-time" },
   "basic-vue": { title: "Get Time", tool: "get-time" },
   "budget-allocator": { title: "Get Budget Data", tool: "get-budget-data" },
+  "sheet-music": { title: "Play Sheet Music", tool: "play-sheet-music" },
   "system-monitor": { title: "Get System Info", tool: "get-system-info" },
   threejs: { title: "Show Three.js Scene", tool: "show_threejs_scene" },
   transcript: { title: "Transcribe Speech", tool: "transcribe" },
