@@ -4,8 +4,9 @@ import { call, composer, say, view } from "./harness/index.js";
 import { audited, expect, heard, inView, running, spec, test, URI } from "./view/fixture.js";
 import { raw } from "./view/html.js";
 
-const onViewOrigin = (frame) => /^http:\/\/v\w+\.localhost:\d+\/(\w+)/.exec(frame.url())?.[1] ?? [];
-/** The first part of the path of each frame that is on a View's origin. */
+const documentAt = (url: string) => (url.endsWith("?held") ? "held" : (/\/(proxy|view)\//.exec(url)?.[1] ?? []));
+const onViewOrigin = (frame) => (/^http:\/\/v\w+\.localhost:/.test(frame.url()) ? documentAt(frame.url()) : []);
+/** What each frame on a View's origin has in it. */
 const viewFrames = (page) => page.frames().flatMap(onViewOrigin);
 
 /** The View that runs out of sight, once it has been greeted. It is marked, so that it can be told from a new one. */
@@ -130,24 +131,26 @@ for (const [reason, options] of Object.entries({
   test(`with ${reason}, the spare frame runs no app code until the click`, async ({ page, stage }) => {
     const { host } = await stage(options);
     const loads = [];
-    page.on("request", (request) => loads.push(...(/\/(proxy|view)\//.exec(request.url())?.slice(1) ?? [])));
+    page.on("request", (request) => loads.push(documentAt(request.url())));
     await host.open(page);
     await button(page, "Probe").hover();
-    await expect.poll(() => viewFrames(page)).toEqual(["blank"]);
-    expect(loads).toEqual(["proxy"]);
+    await expect.poll(() => viewFrames(page)).toEqual(["held"]);
+    const held = page.frames().at(-1);
+    await held.waitForLoadState();
+    expect(await held.evaluate(() => window.wire)).toBeUndefined();
     await button(page, "Probe").click();
     await running(page);
     expect(await heard(page, "tool-input")).toEqual([{ arguments: {} }]);
-    expect(loads).toEqual(["proxy", "view"]);
+    expect(loads.flat()).toEqual(["proxy", "held"]);
   });
 }
 
 test("a launch that needs approval runs no app code, before the click or after a denial", async ({ page, stage }) => {
   const { host, app } = await stage({ toml: 'approval = "ask"' });
   const loads = [];
-  page.on("request", (request) => request.url().includes("/view/") && loads.push(request.url()));
+  page.on("framenavigated", (frame) => onViewOrigin(frame) === "view" && loads.push(frame.url()));
   await host.open(page);
-  await expect.poll(() => viewFrames(page)).toEqual(["blank"]);
+  await expect.poll(() => viewFrames(page)).toEqual(["held"]);
   await button(page, "Probe").click();
   await expect(button(page, "Approve")).toBeEnabled();
   await button(page, "Deny").click();

@@ -47,7 +47,7 @@ const sources = fs.readdirSync(path.join(web, "src"), { recursive: true }).map((
 await Promise.all([
   generateTypes(),
   build({ entryPoints: ["src/embed.ts"], splitting: true }),
-  build({ entryPoints: ["src/sandbox/proxy.ts", "src/sandbox/prelude.ts"], format: "iife" }),
+  build({ entryPoints: ["proxy", "prelude", "held"].map((name) => `src/sandbox/${name}.ts`), format: "iife" }),
   ...sources.filter((file) => file.endsWith(".html")).map(page),
 ]);
 

@@ -101,7 +101,7 @@ export class HeadStart {
     attempt.start = prepared.Start === "ahead" && way.Mode === "opaque" ? "opened" : prepared.Start;
     holder.toggleAttribute("data-awake", true);
     setTimeout(() => holder.toggleAttribute("data-awake", attempt.opened), AWAKE_MS);
-    if (!this.#startIfDue(attempt)) attempt.standby.warm();
+    if (!this.#startIfDue(attempt)) attempt.standby.hold();
   }
 
   #startIfDue({ start, opened, standby, holder }: Attempt): boolean {

@@ -2,7 +2,7 @@
  * The frame between the page and a View. Its CSP decides where the View's frame may navigate, and its process, not the
  * page's, takes the weight of whatever the View posts.
  */
-import { type FromProxy, PROXY_READY, type ProxySignal, sandboxFlags, type ToProxy } from "./wire.js";
+import { type FromProxy, HELD, PROXY_READY, type ProxySignal, RELEASE, sandboxFlags, type ToProxy } from "./wire.js";
 
 /** The allowance is counted in messages; a long one counts as several. */
 const BURST = 2000;
@@ -21,7 +21,8 @@ const { port1: page, port2 } = new MessageChannel();
 
 let frame: HTMLIFrameElement | undefined;
 let opened: string | undefined;
-let warmed = false;
+/** The View that the frame was asked to hold. `confirmed` tells its document from an error page. */
+let held: { url: string; loading: Promise<void>; loaded?: boolean; confirmed?: boolean } | undefined;
 let heard = false;
 let lostTimer: number | undefined;
 let allowance = BURST;
@@ -47,14 +48,23 @@ function loaded() {
   heard = false;
 }
 
-function open(url: string, allow: string) {
+async function hold(url: string, allow: string) {
+  const loading = new Promise<void>((resolve) => createFrame(`${url}?held`, allow, () => resolve()));
+  held = { url, loading };
+  await loading;
+  held.loaded = true;
+}
+
+async function open(url: string, allow: string) {
   // A spare may have been given its View already.
   if (url === opened) return;
   opened = url;
-  if (!frame || !warmed) return createFrame(url, allow, loaded);
+  if (url === held?.url) await held.loading;
+  if (!frame || !held?.loaded) return createFrame(url, allow, loaded);
   frame.onload = loaded;
+  if (url === held.url && held.confirmed) toView(RELEASE);
   // Setting `src` would add an entry to the page's history.
-  frame.contentWindow?.location.replace(url);
+  else frame.contentWindow?.location.replace(url);
 }
 
 function warn(name: ProxySignal) {
@@ -94,6 +104,10 @@ function relay(event: MessageEvent) {
 
 addEventListener("message", (event) => {
   if (!event.source || event.source !== frame?.contentWindow || event.origin !== viewOrigin) return;
+  if (held && !held.confirmed && event.data === HELD) {
+    held.confirmed = true;
+    return;
+  }
   relay(event);
   if (!["started", "rewritten"].includes(event.data?.params?.kind)) return;
   heard = true;
@@ -107,7 +121,7 @@ addEventListener("message", (event) => {
 page.onmessage = ({ data }: MessageEvent<ToProxy>) => {
   if (typeof data === "string") toView(JSON.parse(data));
   else if (data.method === "theme") root.style.colorScheme = data.theme;
-  else if (data.method === "warm") createFrame(`${viewOrigin}/blank`, data.allow, () => (warmed = true));
+  else if (data.method === "hold") hold(data.url, data.allow);
   else open(data.url, data.allow);
 };
 

@@ -4,12 +4,12 @@ export const PROXY_READY = "ui/notifications/sandbox-proxy-ready";
 export const RESOURCE_READY = "ui/notifications/sandbox-resource-ready";
 /** The prelude's notifications. A View can forge them, so they only ever inform. */
 export const REPORT = "casement/report";
+/** A document that holds a View says that it is ready, and its proxy tells it when to run the View. */
+export const HELD = "casement/held";
+export const RELEASE = "casement/release";
 
 export type ToProxy =
-  | string
-  | { method: typeof RESOURCE_READY; url: string; allow: string }
-  | { method: "warm"; allow: string }
-  | { method: "theme"; theme: string };
+  string | { method: typeof RESOURCE_READY | "hold"; url: string; allow: string } | { method: "theme"; theme: string };
 
 export type ProxySignal =
   /** The View's document has loaded. */

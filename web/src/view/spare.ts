@@ -37,9 +37,9 @@ export class Spare implements ProxyFrame {
     );
   }
 
-  /** Starts the View's process, with a blank page. */
-  warm(): void {
-    if (this.way.Mode === "named") this.post({ method: "warm", allow: this.template.Allow });
+  /** Loads the View's document with the View in it as text, which runs only once the frame is asked for that View. */
+  hold(): void {
+    this.post({ method: "hold", url: this.way.ViewUrl, allow: this.template.Allow });
   }
 
   /** Removes the frame, unless a View has taken it. */
@@ -69,5 +69,5 @@ export async function prepare(client: Client, pluginId: string, toolName: string
   holder.inert = true;
   document.body.append(holder);
   // Frames in a shadow root are not listed in `top.frames`, where a View could find them.
-  new Spare(holder, holder.attachShadow({ mode: "open" }), way, template).warm();
+  new Spare(holder, holder.attachShadow({ mode: "open" }), way, template).hold();
 }

@@ -81,7 +81,7 @@ export class Standby extends Spare {
 
   /** Returns false if the View cannot be kept any longer. */
   #take(message: FromProxy): boolean {
-    if ("signal" in message) return message.signal === "loaded" && this.#hold(message);
+    if ("signal" in message) return message.signal === "loaded" && this.#keep(message);
     this.#heldCharacters += message.text.length;
     if (this.#heldCharacters > MAX_HELD_CHARACTERS) return false;
     const { jsonrpc, id, method, params: given } = parseObject(message.text) ?? {};
@@ -89,12 +89,12 @@ export class Standby extends Spare {
     // What an earlier document asked must not be answered to the next.
     if (method === REPORT && params.kind === "started" && this.#documents++) return false;
     const greets = jsonrpc === "2.0" && isGreeting(method) && (isString(id) || typeof id === "number");
-    if (!greets || !this.#documents || this.#greeted) return this.#hold({ text: message.text, gesture: false });
+    if (!greets || !this.#documents || this.#greeted) return this.#keep({ text: message.text, gesture: false });
     this.#greet(id, params, message.text);
     return true;
   }
 
-  #hold(message: FromProxy): boolean {
+  #keep(message: FromProxy): boolean {
     return this.#held.push((_, receive) => receive(message)) <= MAX_HELD;
   }
 

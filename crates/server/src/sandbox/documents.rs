@@ -2,13 +2,12 @@
 
 use std::cell::Cell;
 
+use axum::http::Uri;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use lol_html::{HtmlRewriter, Settings, doctype, element};
 use ring::digest;
 
 use crate::assets::inline_script;
-
-pub(super) const BLANK: &str = "<!doctype html><meta name=\"color-scheme\" content=\"light dark\">";
 
 /// The proxy's document, and the CSP source that admits its script. The origin is one that we built.
 pub(super) fn proxy(view_origin: &str) -> (String, String) {
@@ -17,8 +16,32 @@ pub(super) fn proxy(view_origin: &str) -> (String, String) {
     (format!("<!doctype html><html data-view-origin=\"{view_origin}\"><body><script>{script}</script>"), source)
 }
 
-pub(super) fn view(template: &str) -> String {
-    with_script_first(template, &inline_script("prelude.js"))
+/// The two documents that a View's address serves, under the same policy.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Form {
+    Running,
+    /// Holds the View as text, and runs it when its proxy says so.
+    Held,
+}
+
+impl Form {
+    pub fn of(uri: &Uri) -> Self {
+        if uri.query() == Some("held") { Self::Held } else { Self::Running }
+    }
+}
+
+pub(super) fn view(template: &str, form: Form) -> String {
+    let html = with_script_first(template, &inline_script("prelude.js"));
+    match form {
+        Form::Running => html,
+        Form::Held => held(&html, &inline_script("held.js")),
+    }
+}
+
+/// Without a `<`, nothing in the View can end the element that holds it, or be taken for a tag by the preload scanner.
+fn held(html: &str, script: &str) -> String {
+    let text = serde_json::Value::from(html).to_string().replace('<', "\\u003c");
+    format!("<!doctype html><script type=\"application/json\">{text}</script><script>{script}</script>")
 }
 
 /// Puts a script before anything of the template's that can run, and leaves the rest byte for byte.
@@ -48,6 +71,16 @@ fn with_script_first(template: &str, script: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_held_view_is_text_and_loses_nothing() {
+        let html = "</script><!--<script></SCRIPT ><img src=x>\\u003c\\<\"\0\r\n\u{2028}注";
+        let held = super::held(html, "h");
+        let text = held.strip_prefix("<!doctype html><script type=\"application/json\">").unwrap();
+        let text = text.strip_suffix("</script><script>h</script>").unwrap();
+        assert!(!text.contains(['<', '\0', '\r']));
+        assert_eq!(serde_json::from_str::<String>(text).unwrap(), html);
+    }
+
     #[test]
     fn the_prelude_runs_first_and_never_causes_quirks_mode() {
         for (template, expected) in [

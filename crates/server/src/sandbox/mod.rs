@@ -9,7 +9,7 @@ use axum::{
     Extension,
     body::Bytes,
     extract::{Path, State},
-    http::{Method, StatusCode, header, request::Parts},
+    http::{Method, StatusCode, Uri, header, request::Parts},
     response::{Html, IntoResponse, Response},
 };
 use casement_host::{Result, Template, ViewOrigin};
@@ -17,7 +17,7 @@ use casement_protocol::{OriginMode, User, ViewFrames, ViewTemplate, now_ms};
 use casement_store::Store;
 use moka::sync::Cache;
 
-use self::tickets::Signer;
+use self::{documents::Form, tickets::Signer};
 use crate::{
     Server, replies,
     site::{PROXY_LABEL, Site, Zone},
@@ -36,7 +36,7 @@ const CACHED_DOCUMENT_BYTES: u64 = 64 * 1024 * 1024;
 pub(crate) struct Sandbox {
     signer: Signer,
     /// View documents, by the hash of their template's HTML.
-    documents: Cache<String, Bytes>,
+    documents: Cache<(String, Form), Bytes>,
 }
 
 impl Sandbox {
@@ -81,15 +81,16 @@ impl Server {
     }
 
     /// `extra` is the rest of the policy: who may frame the View, or what makes its origin opaque.
-    async fn view_document(&self, ticket: &str, label: Option<&str>, extra: &str) -> Result<Response> {
+    async fn view_document(&self, ticket: &str, label: Option<&str>, form: Form, extra: &str) -> Result<Response> {
         let ticket = self.sandbox.signer.read(ticket, label, now_ms())?;
         let template = self.host.template(ticket.template_hash).await?;
         ticket.check_policy(&policy_of(&template))?;
-        let html = match self.sandbox.documents.get(&template.row.body_hash) {
+        let key = (template.row.body_hash.clone(), form);
+        let html = match self.sandbox.documents.get(&key) {
             Some(html) => html,
             None => {
-                let html = Bytes::from(documents::view(&self.host.store().template_html(&template.row).await?));
-                self.sandbox.documents.insert(template.row.body_hash.clone(), html.clone());
+                let html = Bytes::from(documents::view(&self.host.store().template_html(&template.row).await?, form));
+                self.sandbox.documents.insert(key, html.clone());
                 html
             }
         };
@@ -115,13 +116,10 @@ pub(crate) async fn named(server: &Server, zone: &Zone, label: &str, request: Pa
             proxy_document(&view_origin, &view_origin, &format!("frame-ancestors {pages}"))
         }
         (PROXY_LABEL, ..) => StatusCode::NOT_FOUND.into_response(),
-        (_, _, Some(ticket)) => {
-            server.view_document(ticket, Some(label), &ancestors).await.unwrap_or_else(replies::failure)
-        }
-        _ if path == "/blank" => {
-            let policy = format!("default-src 'none'; form-action 'none'; base-uri 'none'; {ancestors}");
-            document(policy, "private, max-age=3600", documents::BLANK.into())
-        }
+        (_, _, Some(ticket)) => server
+            .view_document(ticket, Some(label), Form::of(&request.uri), &ancestors)
+            .await
+            .unwrap_or_else(replies::failure),
         _ => StatusCode::NOT_FOUND.into_response(),
     };
     // Keeps `document.domain` from joining sibling origins, and asks for a process of their own.
@@ -143,8 +141,8 @@ pub(crate) async fn opaque_proxy(
 }
 
 /// It has no `frame-ancestors`, since no source can name its parent, whose origin is opaque too.
-pub(crate) async fn opaque_view(State(server): State<Arc<Server>>, Path(ticket): Path<String>) -> Response {
-    server.view_document(&ticket, None, OPAQUE).await.unwrap_or_else(replies::failure)
+pub(crate) async fn opaque_view(State(server): State<Arc<Server>>, Path(ticket): Path<String>, uri: Uri) -> Response {
+    server.view_document(&ticket, None, Form::of(&uri), OPAQUE).await.unwrap_or_else(replies::failure)
 }
 
 fn proxy_document(view_origin: &str, frames: &str, extra: &str) -> Response {

@@ -1,1 +1,0 @@
-import"./chunk-O33S6LGG.js";

@@ -1,0 +1,1 @@
+import"./chunk-2LAR5GDC.js";

@@ -1,0 +1,27 @@
+/** Has the browser compile a View's inline modules without running them, which it does only for a module with an address. */
+
+/** With one of these in its document, a module could behave differently once it has an address. */
+const OBSTACLES = "base, meta[http-equiv=content-security-policy i], script[type=importmap i], script[integrity]";
+
+/** The first line has V8 compile every function now, and not at its first call. The second is true of an inline module. */
+const PREFACE = "//# allFunctionsCalledOnLoad\nimport.meta.url = document.baseURI;";
+
+/**
+ * Whether a module may name others, which a browser may fetch as it preloads it. Such a declaration begins a statement,
+ * so before it comes the start of a line, the end of another statement, or the end of a comment.
+ */
+export const mayImport = (code: string) => /(?:im|ex)port\b(?!\s*[(.])(?<=(?:^|[;})/])\s*..port)/m.test(code);
+
+/** Calls `onCompiled` for each module that is ready, with its markup and the markup that runs the compiled one. */
+export function compileAhead(html: string, onCompiled: (inline: string, external: string) => void): void {
+  // Such a document has no window, so it loads and runs nothing.
+  const inert = new DOMParser().parseFromString(html, "text/html");
+  if (inert.querySelector(OBSTACLES)) return;
+  for (const script of inert.scripts) {
+    const { text } = script;
+    if (script.type !== "module" || script.hasAttribute("src") || text.startsWith("#!") || mayImport(text)) continue;
+    const href = URL.createObjectURL(new Blob([PREFACE, text], { type: "text/javascript" }));
+    const onload = () => onCompiled(`>${text}</script>`, ` src="${href}"></script>`);
+    document.head.append(Object.assign(document.createElement("link"), { rel: "modulepreload", href, onload }));
+  }
+}
