@@ -105,6 +105,8 @@ test("a held View keeps its policy, and a strict one still runs its modules", as
   await button(page, "Probe").click();
   await running(page);
   await expect(button(page, "1 problem")).toBeVisible();
+  await inView(page, (url) => void setTimeout(() => location.assign(url)), undeclared.url);
+  await expect(page.getByText("It tried to go to another page.")).toBeVisible();
   expect(undeclared.requests).toEqual([]);
 });
 
