@@ -189,8 +189,7 @@ async fn counted(share: Arc<Share>, event: Arc<Event>) -> Bytes {
     if event.size() <= SMALL {
         return frame(&event).into();
     }
-    share.caught_up().await;
-    let (frame, mut hold) = (frame(&event), share.hold(Kind::Unread));
+    let (frame, mut hold) = (share.copy(event, frame).await, share.hold(Kind::Unread));
     hold.add(frame.len());
     until_written(frame, hold)
 }

@@ -11,12 +11,15 @@ use std::{
 
 use axum::body::Bytes;
 use casement_host::{Backlog, Caller, Limits, Link, Result};
-use casement_protocol::{Error, ErrorCode};
+use casement_protocol::{Error, ErrorCode, Event};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// Messages up to this size are not counted, so that a user who is at a limit can still approve, deny or stop.
 pub(crate) const SMALL: usize = 16 * 1024;
+
+/// Writing out more than this could keep a thread that serves everyone, and the heartbeats, waiting for too long.
+const LARGE: usize = 1024 * 1024;
 
 /// How many of one user's requests may queue for the database, and so be ahead of someone else's.
 const LANES: usize = 4;
@@ -36,6 +39,8 @@ pub(crate) struct Share {
     user: Option<String>,
     taken: [AtomicUsize; 4],
     lanes: Semaphore,
+    /// Copies of events are made one at a time, since each is counted only once it exists.
+    copying: tokio::sync::Mutex<()>,
     /// The size of the events that wait in all of the user's links.
     backlog: Arc<AtomicUsize>,
     limits: Arc<Limits>,
@@ -103,6 +108,7 @@ impl Share {
             user,
             taken: Default::default(),
             lanes: Semaphore::new(LANES),
+            copying: Default::default(),
             backlog: Arc::default(),
             limits,
             users,
@@ -140,11 +146,16 @@ impl Share {
         if is_behind { Err(self.refusal(Kind::Unread)) } else { Ok(()) }
     }
 
-    /// Each client needs its own copy of an event, so large ones wait here while the user's clients are behind.
-    pub async fn caught_up(&self) {
+    /// Makes a client's own copy of an event that is not small, once the user's clients are not behind.
+    pub async fn copy<T: Send + 'static>(&self, event: Arc<Event>, write: fn(&Event) -> T) -> T {
+        let _alone = self.copying.lock().await;
         while self.check_reading().is_err() {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
+        if event.size() <= LARGE {
+            return write(&event);
+        }
+        tokio::task::spawn_blocking(move || write(&event)).await.expect("events are plain data")
     }
 
     /// Fails if a reply of this size cannot be kept until it is read.

@@ -162,10 +162,8 @@ async fn start(socket: SocketRef) {
 async fn forward(socket: &SocketRef, Line { session, share, .. }: &Line, events: &mut Backlog) {
     while let Some(event) = events.recv().await {
         session.caught_up(WINDOW).await;
-        if event.size() > SMALL {
-            Box::pin(share.caught_up()).await;
-        }
-        let json = serde_json::value::to_raw_value(&*event).expect("events are plain data");
+        let write = |event: &Event| serde_json::value::to_raw_value(event).expect("events are plain data");
+        let json = if event.size() > SMALL { Box::pin(share.copy(event.clone(), write)).await } else { write(&event) };
         session.queue(json.get().len());
         if socket.emit(event.body.name(), &json).is_err() {
             return;
