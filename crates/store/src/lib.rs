@@ -70,6 +70,8 @@ pub enum Error {
     Unsuitable(String),
     #[error("{} holds no SQLite database. Give the `--config` or `--data-dir` that `serve` uses.", .0.display())]
     NoSqlite(PathBuf),
+    #[error("cannot write in {}: {cause}. Create that folder, and let this account write there.", folder.display())]
+    Unwritable { folder: PathBuf, cause: std::io::ErrorKind },
     #[error("{} exists already. Give the backup a new name.", .0.display())]
     Exists(PathBuf),
     #[error("nothing was moved, because {0}.")]

@@ -115,3 +115,12 @@ async fn a_move_that_is_refused_or_fails_leaves_the_target_empty() {
     app.folder.print(&["move-to-postgres"]).await;
     assert_contains(&complaint(&app).await, "is not empty");
 }
+
+#[tokio::test]
+async fn a_backup_into_a_missing_folder_names_the_folder_and_the_remedy() {
+    let folder = Folder::new();
+    folder.print(&["token", "--user", "ada"]).await;
+    let complaint = folder.complaint(&["backup", "missing/copy.db"]).await;
+    assert!(complaint.contains("missing: ") && !complaint.contains("partial"), "{complaint}");
+    assert_contains(&complaint, "Create that folder");
+}

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use sqlx::Connection;
 
-use super::read_sqlite;
+use super::{read_sqlite, unwritable};
 use crate::{Error, Location, Result, database::file_error, sql::sql};
 
 impl Location {
@@ -17,7 +17,7 @@ impl Location {
         let mut database = read_sqlite(&self.data_dir).await?;
         // It gets its name only once it is whole.
         let folder = to.parent().unwrap_or(to);
-        let partial = tempfile::Builder::new().suffix(".partial").tempfile_in(folder).map_err(file_error(folder))?;
+        let partial = tempfile::Builder::new().suffix(".partial").tempfile_in(folder).map_err(unwritable(folder))?;
         let copied = sql!("VACUUM INTO $1", partial.path().display().to_string()).execute(&mut database).await;
         database.close().await?;
         copied?;

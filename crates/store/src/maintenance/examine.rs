@@ -4,7 +4,7 @@ use std::path::Path;
 
 use sqlx::{AnyConnection, Connection};
 
-use super::{check_key, format, read_sqlite};
+use super::{check_key, format, read_sqlite, unwritable};
 use crate::{
     Error, KeyChoice, Location, Result,
     database::{FORMAT, SQLITE_FILE, connect_postgres, file_error},
@@ -23,7 +23,7 @@ impl Location {
     /// Fails as opening would, but changes nothing.
     pub async fn examine(&self, key: &KeyChoice) -> Result<Condition> {
         let nearest = self.data_dir.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
-        tempfile::tempfile_in(nearest).map_err(file_error(nearest))?;
+        tempfile::tempfile_in(nearest).map_err(unwritable(nearest))?;
         let file = self.data_dir.join(SQLITE_FILE);
         let (mut database, place) = match &self.postgres_url {
             Some(url) => {

@@ -19,6 +19,11 @@ use crate::{
 
 const MIGRATIONS_TABLE: &str = "_sqlx_migrations";
 
+/// Keeps only the kind of the failure, whose text would name a temporary file.
+fn unwritable(folder: &Path) -> impl Fn(std::io::Error) -> Error {
+    move |error| Error::Unwritable { folder: folder.into(), cause: error.kind() }
+}
+
 /// A connection for reading the SQLite file, which leaves the folder as it found it.
 async fn read_sqlite(data_dir: &Path) -> Result<AnyConnection> {
     sqlx::any::install_default_drivers();
