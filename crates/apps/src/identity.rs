@@ -124,6 +124,17 @@ impl KeySet {
         judge(Duration::MAX).unwrap_or_else(|| Err(refused("none of the issuer's keys signed it")))
     }
 
+    /// Fetches the keys now, to see whether any token could be verified with them.
+    ///
+    /// # Errors
+    ///
+    /// If they cannot be fetched, or none is a public key for signatures.
+    pub async fn check(&self) -> Result<(), Error> {
+        let keys = self.fetch().await.map_err(|cause| self.unreachable(cause))?;
+        let is_usable = keys.iter().any(|key| key.public.family() != AlgorithmFamily::Hmac);
+        if is_usable { Ok(()) } else { Err(self.unreachable("it lists no public key for signatures".into())) }
+    }
+
     /// `None` if newer keys might tell.
     fn judge<C: DeserializeOwned>(
         &self,

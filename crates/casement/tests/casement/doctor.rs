@@ -1,6 +1,10 @@
 //! `casement doctor`. The browser tests also run it against nginx.
 
-use std::{collections::BTreeMap, net::TcpListener};
+use std::{
+    collections::BTreeMap,
+    io::{BufRead, BufReader, Write},
+    net::TcpListener,
+};
 
 use crate::support::*;
 
@@ -112,4 +116,44 @@ async fn addresses_that_lead_to_another_casement_do_not_pass() {
         );
         assert_finds(&ours, &["--listen", own], code, &[finding, &format!("{} failed", code * 2)]).await;
     }
+}
+
+/// The origin of a provider that has good and bad key sets, and metadata that names it as the issuer at `/id`.
+fn provider() -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let origin = format!("http://{}", listener.local_addr().unwrap());
+    let metadata = json!({
+        "issuer": format!("{origin}/id"), "jwks_uri": format!("{origin}/good"),
+        "authorization_endpoint": origin, "token_endpoint": origin,
+    });
+    let (x, y) = ("WA-_e24gCd6u6P3ZHqqSZ8AgZiozQMrcWZfugOQx4SA", "hic-OtqcPK_p7c5uyoNC0GHmiS0k4-oJpoVuzlwg3tE");
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let head: Vec<_> =
+                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let body = match head[0].split(' ').nth(1).unwrap() {
+                "/good" => json!({"keys": [{"kty": "EC", "crv": "P-256", "x": x, "y": y}]}),
+                "/empty" => json!({"keys": []}),
+                "/shared" => json!({"keys": [{"kty": "oct", "k": y}]}),
+                _ => metadata.clone(),
+            };
+            write!(stream, "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n{body}").unwrap();
+        }
+    });
+    origin
+}
+
+#[tokio::test]
+async fn a_provider_passes_only_if_someone_could_sign_in_through_it() {
+    let origin = provider();
+    let issuer = |name| {
+        format!("[[issuers]]\ntenant = '{name}'\nissuer = '{name}'\naudience = 'a'\njwks_url = '{origin}/{name}'\n")
+    };
+    let sign_in = |path| format!("[sign_in]\nissuer = '{origin}/{path}'\nclient_id = 'c'\n");
+    let folder = Folder::with_config(sign_in("id") + &issuer("good"));
+    assert_finds(&folder, &["--listen", "0"], 0, &["ok sign_in", "ok issuer good"]).await;
+
+    folder.write("casement.toml", sign_in("other") + &["empty", "shared", "metadata"].map(issuer).concat());
+    let findings = ["which is not `sign_in.issuer`", "no public key for signatures. Check `jwks_url`", "4 failed"];
+    assert_finds(&folder, &["--listen", "0"], 1, &findings).await;
 }

@@ -102,25 +102,32 @@ fn hash(text: &str) -> String {
     URL_SAFE_NO_PAD.encode(digest::digest(&digest::SHA256, text.as_bytes()))
 }
 
+impl SignIn {
+    /// Finds the provider and its keys as a sign-in would.
+    pub async fn check(&self) -> Result<()> {
+        self.discover().await?.1.check().await.map_err(|error| unusable(error.to_string()))
+    }
+
+    async fn discover(&self) -> Result<(Metadata, KeySet)> {
+        let issuer = self.issuer.trim_end_matches('/');
+        let url = format!("{issuer}/.well-known/openid-configuration");
+        let url = Url::parse(&url).map_err(|error| unusable(error.to_string()))?;
+        let metadata: Metadata = fetch(&url, |client| client.get(url.clone())).await?;
+        if metadata.issuer.trim_end_matches('/') != issuer {
+            return Err(unusable(format!("it calls itself {}, which is not `sign_in.issuer`", metadata.issuer)));
+        }
+        let keys = KeySet::new(metadata.jwks_uri.clone());
+        Ok((metadata, keys))
+    }
+}
+
 impl Provider {
     pub fn new(config: SignIn) -> Self {
         Self { config, discovered: OnceCell::new() }
     }
 
     async fn discover(&self) -> Result<&(Metadata, KeySet)> {
-        let discover = async || {
-            let issuer = self.config.issuer.trim_end_matches('/');
-            let url = format!("{issuer}/.well-known/openid-configuration")
-                .parse()
-                .map_err(|error| unusable(format!("{error}")))?;
-            let metadata: Metadata = fetch(&url, |client| client.get(url.clone())).await?;
-            if metadata.issuer.trim_end_matches('/') != issuer {
-                return Err(unusable(format!("it calls itself {}, which is not `sign_in.issuer`", metadata.issuer)));
-            }
-            let keys = KeySet::new(metadata.jwks_uri.clone());
-            Ok((metadata, keys))
-        };
-        self.discovered.get_or_try_init(discover).await
+        self.discovered.get_or_try_init(|| self.config.discover()).await
     }
 
     /// Exchanges the code, and returns the person's verified claims.

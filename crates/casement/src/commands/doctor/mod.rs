@@ -51,7 +51,7 @@ async fn examine(config: &Config, settings: &Settings) -> Vec<Finding> {
         database(config, settings),
         model::examine(settings.model.as_ref()),
         plugins::examine(settings),
-        network::examine(config, &settings.addresses),
+        network::examine(&settings.access, &settings.addresses),
     );
     [Grade::Ok.of("configuration", file), database, model].into_iter().chain(plugins).chain(network).collect()
 }

@@ -4,23 +4,22 @@ use std::{net::Ipv4Addr, time::Duration};
 
 use casement_apps::net::{client_for, is_loopback};
 use casement_host::RequestId;
-use casement_server::{Addresses, PROBE_PATH, PROXY_LABEL, PUBLIC_KEYS_PATH, SOCKET_PATH};
+use casement_server::{Access, Addresses, Issuer, PROBE_PATH, PROXY_LABEL, PUBLIC_KEYS_PATH, SOCKET_PATH};
 use reqwest::{Response, StatusCode};
 use serde_json::Value;
 use url::Url;
 
 use super::{Finding, Grade};
-use crate::config::Config;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The public keys of the server on `listen`, which all nodes share and no other installation has.
 type OwnKeys = Option<Value>;
 
-pub async fn examine(config: &Config, addresses: &Addresses) -> Vec<Finding> {
+pub async fn examine(access: &Access, addresses: &Addresses) -> Vec<Finding> {
     let (listening, keys) = listening(addresses).await;
     let (public, sandbox, providers) =
-        tokio::join!(public(addresses, &keys), sandbox(addresses, &keys), providers(config));
+        tokio::join!(public(addresses, &keys), sandbox(addresses, &keys), providers(access));
     [listening].into_iter().chain(public).chain([sandbox]).chain(providers).collect()
 }
 
@@ -112,24 +111,23 @@ async fn reaches_us(subject: &str, url: &Url, keys: &OwnKeys, advice: &str) -> R
     Err(Grade::Failed.of(subject, format!("{origin} {why}. {advice}")))
 }
 
-async fn providers(config: &Config) -> Vec<Finding> {
-    let sign_in = config.file.sign_in.iter().map(|table| {
-        let url = format!("{}/.well-known/openid-configuration", table.issuer.trim().trim_end_matches('/'));
-        ("sign_in".to_owned(), url, "jwks_uri", "`issuer`")
-    });
-    let issuers = config.file.issuers.iter();
-    let issuers =
-        issuers.map(|table| (format!("issuer {}", table.tenant), table.jwks_url.clone(), "keys", "`jwks_url`"));
-    let check = async |(subject, url, member, key): (String, String, &str, &str)| {
-        let url: Url = url.trim().parse().expect("the configuration has been checked");
-        let origin = url.origin().ascii_serialization();
-        match json(&url).await {
-            Ok(document) if document.get(member).is_some() => Grade::Ok.of(subject, format!("{origin} answers.")),
-            Ok(_) => Grade::Failed.of(subject, format!("{origin} does not answer with `{member}`. Check {key}.")),
-            Err(why) => Grade::Failed.of(subject, why),
+async fn providers(access: &Access) -> Vec<Finding> {
+    let mut findings = vec![];
+    if let Some(sign_in) = &access.sign_in {
+        findings.push(match sign_in.check().await {
+            Ok(()) => Grade::Ok.of("sign_in", "The provider answers, and publishes its keys."),
+            Err(error) => Grade::Failed.of("sign_in", format!("{error} Check `issuer`.")),
+        });
+    }
+    let check = async |Issuer { tenant, keys, .. }: &Issuer| {
+        let subject = format!("issuer {tenant}");
+        match keys.check().await {
+            Ok(()) => Grade::Ok.of(subject, "It publishes its keys."),
+            Err(error) => Grade::Failed.of(subject, format!("{error}. Check `jwks_url`.")),
         }
     };
-    futures::future::join_all(sign_in.chain(issuers).map(check)).await
+    findings.extend(futures::future::join_all(access.issuers.iter().map(check)).await);
+    findings
 }
 
 /// Null if the answer is not JSON.
