@@ -13,7 +13,7 @@ pub mod server;
 mod tool;
 
 pub use policy::{Ceiling, DomainList, Grant, Permission, Source, SourceError};
-pub use tool::{Entrypoint, ToolUi, Visibility};
+pub use tool::{Entrypoint, LEGACY_RESOURCE_URI_KEY, ToolUi, Visibility};
 
 /// The key under which clients and servers advertise MCP Apps in `capabilities.extensions`.
 pub const EXTENSION_ID: &str = "io.modelcontextprotocol/ui";

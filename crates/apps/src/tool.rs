@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::URI_PREFIX;
 
 /// Where servers named a template before `_meta.ui` existed.
-pub(crate) const LEGACY_RESOURCE_URI_KEY: &str = "ui/resourceUri";
+pub const LEGACY_RESOURCE_URI_KEY: &str = "ui/resourceUri";
 
 /// Who may see and call a tool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use casement_apps::{DomainList, MIME_TYPE, Permission, URI_PREFIX};
+use casement_apps::{DomainList, LEGACY_RESOURCE_URI_KEY, MIME_TYPE, Permission, URI_PREFIX};
 use casement_host::{Limits, Offered};
 use serde_json::Value;
 
@@ -11,7 +11,6 @@ use crate::{
     target::{self, Answer, Target, USER},
 };
 
-const DEPRECATED_KEY: &str = "ui/resourceUri";
 const TOOL_KEYS: [&str; 2] = ["resourceUri", "visibility"];
 const RESOURCE_KEYS: [&str; 4] = ["csp", "permissions", "domain", "prefersBorder"];
 
@@ -38,14 +37,14 @@ impl Gate<'_> {
         if !visibility.is_null() && !is_known {
             problems.push(format!("`visibility` is {visibility}, not a list of \"model\" and \"app\"."));
         }
-        let (nested, flat) = (&ui["resourceUri"], &meta[DEPRECATED_KEY]);
+        let (nested, flat) = (&ui["resourceUri"], &meta[LEGACY_RESOURCE_URI_KEY]);
         if !nested.is_null() && !flat.is_null() && nested != flat {
-            problems.push(format!("`_meta.ui.resourceUri` is {nested}, but `{DEPRECATED_KEY}` is {flat}."));
+            problems.push(format!("`_meta.ui.resourceUri` is {nested}, but `{LEGACY_RESOURCE_URI_KEY}` is {flat}."));
         }
         self.report.record(Check::Metadata, name, problems);
 
         if let Some(uri) = [nested, flat].into_iter().find(|uri| !uri.is_null()) {
-            let evidence = format!("Only `_meta[\"{DEPRECATED_KEY}\"]` names its template.");
+            let evidence = format!("Only `_meta[\"{LEGACY_RESOURCE_URI_KEY}\"]` names its template.");
             self.report.record(Check::DeprecatedKey, name, nested.is_null().then_some(evidence));
             let path = uri.as_str().and_then(|uri| uri.strip_prefix(URI_PREFIX));
             let fits = path.is_some_and(|path| !path.is_empty() && !path.contains(char::is_whitespace));
@@ -98,7 +97,9 @@ impl Gate<'_> {
         let read_as = (item["uri"] != uri).then(|| format!("Reading it gives contents with the URI {}.", item["uri"]));
         self.report.record(Check::Uri, uri, read_as);
 
-        let types = [("resources/read", Some(&item["mimeType"])), ("resources/list", entry.get("mimeType"))];
+        // A listing need not give the type, and many SDKs write an absent field as null.
+        let listed = entry.get("mimeType").filter(|kind| !kind.is_null());
+        let types = [("resources/read", Some(&item["mimeType"])), ("resources/list", listed)];
         let wrong = types.into_iter().filter_map(|(method, kind)| Some((method, kind.filter(|it| *it != MIME_TYPE)?)));
         self.report.record(Check::MimeType, uri, wrong.map(|(method, kind)| format!("{method} gives {kind}.")));
 

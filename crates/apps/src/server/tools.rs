@@ -4,7 +4,7 @@ use rmcp::model::{MetaObject, Tool};
 use serde_json::{Map, Value, json};
 
 use super::DeclarationError;
-use crate::{Entrypoint, ToolUi, Visibility, tool::LEGACY_RESOURCE_URI_KEY};
+use crate::{Entrypoint, LEGACY_RESOURCE_URI_KEY, ToolUi, Visibility};
 
 /// Builders for rmcp's `#[tool(meta = ToolUi::opens(URI).into())]`.
 impl ToolUi {

@@ -50,8 +50,8 @@ impl Gate<'_> {
             theatre.prepare((&tool.name, arguments), Setting { dark, width, ..Setting::new(label) })
         };
         let mut trials = try_join_all(LOOKS.map(prepare)).await?;
-        for (trial, result) in trials.iter_mut().zip(std::iter::repeat(result).map_while(|result| result)) {
-            trial.call.answer(result.clone());
+        if let Some(result) = result {
+            trials.iter_mut().for_each(|trial| trial.call.answer(result.clone()));
         }
         let wait = Wait { ended: result.is_some(), must_show: result.is_some(), ..Wait::THOROUGH };
         let seen = try_join_all(trials.iter().map(|trial| trial.show(wait))).await?;

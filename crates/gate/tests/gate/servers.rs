@@ -148,6 +148,16 @@ async fn metadata_and_templates() {
 }
 
 #[tokio::test]
+async fn a_listing_may_leave_out_the_type_but_not_give_another() {
+    let mut spec = with_templates(&[("untyped", json!({})), ("mistyped", json!({}))]);
+    let entry = |name, kind: Value| json!({ "uri": format!("ui://{name}"), "name": name, "mimeType": kind });
+    let resources = [entry("untyped", Value::Null), entry("mistyped", "text/html".into())];
+    spec["methods"] = json!({ "resources/list": { "result": { "resources": resources } } });
+    let (report, _) = check(spec, "").await;
+    assert_findings(&report, &["app.mime"], &[("app.mime-type:ui://mistyped", "resources/list gives")]);
+}
+
+#[tokio::test]
 async fn declared_policies() {
     let declaring = |list: &str, origin: &str| json!({ "_meta": { "ui": { "csp": { list: [origin] } } } });
     let loading = |html: &str| {
