@@ -9,6 +9,7 @@ use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header, Validation, errors::Err
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use tokio::{sync::Mutex, time::Instant};
+use url::Position;
 pub use url::Url;
 
 use crate::net;
@@ -36,6 +37,11 @@ pub enum Error {
     Refused(String),
 }
 
+/// What was given to [`Trust::host`] cannot be a host's address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("give the host's public URL with its scheme and no query or fragment, such as http://127.0.0.1:7340")]
+pub struct NotAPublicUrl;
+
 /// A host whose word a server takes for who is calling.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Trust {
@@ -50,10 +56,13 @@ impl Trust {
     ///
     /// # Errors
     ///
-    /// If `url` is not an absolute URL.
-    pub fn host(url: &str) -> Result<Self, url::ParseError> {
-        let issuer = Url::parse(url)?.as_str().trim_end_matches('/').to_owned();
-        Ok(Self { jwks_url: format!("{issuer}/.well-known/jwks.json").parse()?, issuer })
+    /// If `url` is not an HTTP or HTTPS URL, or has a query or a fragment, as a sign-in link does.
+    pub fn host(url: &str) -> Result<Self, NotAPublicUrl> {
+        // `localhost:7340` parses too, with `localhost` as its scheme.
+        let is_plain = |url: &Url| ["http", "https"].contains(&url.scheme()) && url[Position::AfterPath..].is_empty();
+        let url = Url::parse(url).ok().filter(is_plain).ok_or(NotAPublicUrl)?;
+        let issuer = url.as_str().trim_end_matches('/').to_owned();
+        Ok(Self { jwks_url: format!("{issuer}/.well-known/jwks.json").parse().map_err(|_| NotAPublicUrl)?, issuer })
     }
 }
 

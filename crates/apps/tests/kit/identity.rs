@@ -101,6 +101,16 @@ impl Issuer {
     }
 }
 
+#[test]
+fn a_host_is_named_by_its_public_url() {
+    let trust = Trust::host(" HTTPS://Chat.example.com:443/ ").unwrap();
+    assert_eq!(trust.issuer, "https://chat.example.com");
+    assert_eq!(trust.jwks_url.as_str(), "https://chat.example.com/.well-known/jwks.json");
+    for url in ["localhost:7340", "chat.example.com", "http://127.0.0.1:7340/#token=a", "https://chat.example.com?a"] {
+        assert!(Trust::host(url).is_err(), "{url}");
+    }
+}
+
 #[tokio::test]
 async fn a_token_must_be_signed_current_and_meant_for_us() {
     let signer = Signer::new(Some("a"));
