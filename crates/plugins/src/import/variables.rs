@@ -77,16 +77,34 @@ impl<'a> Variables<'a> {
     }
 }
 
-/// The `NAME=value` lines of a `.env` file.
-pub(super) fn env_file(text: &str) -> impl Iterator<Item = (String, String)> {
-    text.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.starts_with('#')).filter_map(
-        |line| {
-            let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once('=')?;
-            let value = value.trim();
-            let quoted =
-                ['"', '\''].into_iter().find_map(|quote| Some(value.strip_prefix(quote)?.rsplit_once(quote)?.0));
-            let value = quoted.unwrap_or_else(|| value.split(" #").next().unwrap_or(value).trim_end());
-            Some((name.trim().to_owned(), value.to_owned()))
-        },
-    )
+/// The `NAME=value` entries of a `.env` file.
+pub(super) fn env_file(text: &str) -> Vec<(String, String)> {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let (mut entries, mut rest) = (Vec::new(), text.trim_start());
+    while !rest.is_empty() {
+        let (line, mut later) = rest.split_once('\n').unwrap_or((rest, ""));
+        if let Some((name, bare)) = line.split_once('=').filter(|_| !line.starts_with('#')) {
+            let bare_value = bare.split(" #").next().unwrap_or(bare).trim();
+            let value;
+            (value, later) =
+                quoted(rest[name.len() + 1..].trim_start_matches([' ', '\t'])).unwrap_or((bare_value, later));
+            entries.push((name.strip_prefix("export ").unwrap_or(name).trim().to_owned(), value.to_owned()));
+        }
+        rest = later.trim_start();
+    }
+    entries
+}
+
+/// A quoted value, and the lines after it. It may span lines, and ends at the first quote that ends an entry.
+fn quoted(text: &str) -> Option<(&str, &str)> {
+    let quote = text.chars().next().filter(|first| matches!(first, '"' | '\''))?;
+    let inside = &text[1..];
+    // Without this, text after a closing quote would draw the next lines into the value.
+    let room = inside.lines().next().filter(|first| first.contains(quote)).unwrap_or(inside);
+    room.match_indices(quote).find_map(|(end, _)| {
+        let (line, later) = inside[end + 1..].split_once('\n').unwrap_or((&inside[end + 1..], ""));
+        // A `#` straight after a quote may open a string of JSON.
+        let is_comment = line.trim_start().starts_with('#') && !(line.starts_with('#') && line.contains(quote));
+        (line.trim().is_empty() || is_comment).then_some((&inside[..end], later))
+    })
 }

@@ -144,6 +144,17 @@ fn an_env_file_is_read_and_env_wins() {
     );
 }
 
+#[test]
+fn a_quoted_value_in_an_env_file_may_span_lines_and_hold_quotes() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = "A=\"BEGIN\r\nab==\r\nEND\"\r\nB='b' # not 'c=d'\nC=\"{\"e\":\"#f\"}\"\nD= # none\nE=\"open";
+    std::fs::write(folder.path().join(".env"), file).unwrap();
+    let text = r#"{"servers": {"s": {"command": "a", "envFile": ".env"}}}"#;
+    let imported = import_mcp_servers(&folder.path().join("mcp.json"), text, &|_| None).unwrap();
+    let env = [("A", "BEGIN\nab==\nEND"), ("B", "b"), ("C", r##"{"e":"#f"}"##), ("D", ""), ("E", "\"open")];
+    assert_eq!(imported.specs[0].transport, stdio(&["a"], &env, folder.path().to_str()));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
