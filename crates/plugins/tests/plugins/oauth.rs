@@ -1,13 +1,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use casement_plugins::{
     ConnectionState, CredentialKind, Error, Identity, MemoryVault, OAuth, Plugin, Plugins, SecretKey, SecretKind,
-    State, Vault,
+    State, Vault, VaultError,
 };
 use casement_testkit::mcp::Fixture;
-use futures::future::join_all;
+use futures::future::{BoxFuture, join_all};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -132,6 +133,48 @@ async fn a_refresh_outlives_the_call_that_began_it() {
     }
     whoami(&rig.plugin, "ann").await.unwrap();
     assert_eq!(refreshes(&rig), 1);
+}
+
+/// Fails as many writes as it is told to.
+struct FlakyVault {
+    stored: Arc<MemoryVault>,
+    failures: AtomicUsize,
+}
+
+impl Vault for FlakyVault {
+    fn get<'a>(&'a self, key: SecretKey<'a>) -> BoxFuture<'a, Result<Option<String>, VaultError>> {
+        self.stored.get(key)
+    }
+
+    fn put<'a>(&'a self, key: SecretKey<'a>, secret: String) -> BoxFuture<'a, Result<(), VaultError>> {
+        if self.failures.load(Ordering::Relaxed) == 0 {
+            return self.stored.put(key, secret);
+        }
+        self.failures.fetch_sub(1, Ordering::Relaxed);
+        Box::pin(async { Err("the database is away".into()) })
+    }
+
+    fn delete<'a>(&'a self, key: SecretKey<'a>) -> BoxFuture<'a, Result<(), VaultError>> {
+        self.stored.delete(key)
+    }
+
+    fn lock<'a>(&'a self, key: SecretKey<'a>) -> BoxFuture<'a, Result<Box<dyn Send + Sync>, VaultError>> {
+        self.stored.lock(key)
+    }
+}
+
+#[tokio::test]
+async fn a_refreshed_token_is_written_again_until_it_is_stored() {
+    let rig = connected(json!({})).await;
+    let vault = Arc::new(FlakyVault { stored: rig.vault.clone(), failures: 2.into() });
+    rig.http().expire_tokens();
+    assert_eq!(whoami(&run(rig.http(), vault.clone()).1, "ann").await.unwrap()["account"], "ann");
+    assert_eq!((vault.failures.load(Ordering::Relaxed), refreshes(&rig)), (0, 1));
+
+    // The server would take the spent refresh token for a stolen one.
+    rig.http().expire_tokens();
+    assert_eq!(whoami(&run(rig.http(), vault).1, "ann").await.unwrap()["account"], "ann");
+    assert_eq!(refreshes(&rig), 2);
 }
 
 #[tokio::test]
