@@ -1,6 +1,6 @@
 //! Plugins, models and clients that hang, die or never stop, under a memory cap.
 
-use std::{cell::RefCell, collections::BTreeMap, path::PathBuf};
+use std::{cell::RefCell, collections::BTreeMap};
 
 use casement_testkit::{mcp, model::Step};
 use futures::future::join_all;
@@ -11,20 +11,11 @@ use crate::support::*;
 const LIMITS: &str = "[limits]\ntool_call_seconds = 3\nresult_bytes = 1_000_000";
 const ROUNDS: usize = 24;
 
-/// Started again as a plugin's command, the test binary is the fixture on stdio.
 #[tokio::test]
 async fn a_plugin_on_stdio_that_misbehaves_loses_nothing_and_comes_back() {
-    if let Some(folder) = std::env::var_os("FIXTURE").map(PathBuf::from) {
-        mcp::run(&folder.join("spec"), None, Some(&folder.join("log"))).await;
-        std::process::exit(0);
-    }
     let fixture = Folder::new();
     fixture.write("spec", plugin_spec(&faulty_tools()).to_string());
-    let (program, test) = (std::env::current_exe().unwrap(), std::thread::current().name().unwrap().to_owned());
-    let toml = format!(
-        "{LIMITS}\n[plugins.local]\ncommand = [{program:?}, '--exact', {test:?}, '--nocapture']\nenv.FIXTURE = {:?}",
-        fixture.path("")
-    );
+    let toml = format!("{LIMITS}\n[plugins.local]\n{}", fixture.stdio_plugin());
     let app = Setup { toml, ..Setup::capped() }.start().await;
     let received = || mcp::logged(&fixture.path("log"), "tools/call");
     let mut ledger = Ledger::new(&app, "local").await;

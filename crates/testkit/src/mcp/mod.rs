@@ -64,8 +64,7 @@
 //!
 //! The server checks PKCE, `resource` and redirect URLs. It rotates refresh tokens, and a second use of one ends the
 //! grant. Its sign-in page has a textbox "Account" and the buttons "Allow" and "Deny"; adding `&account=NAME` to its URL
-//! skips it. `POST /oauth/test/expire` and `/oauth/test/revoke`, with an optional `?account=NAME`, do what
-//! [`Fixture::expire_tokens`] and [`Fixture::revoke`] do.
+//! skips it. `POST /oauth/test/revoke` ends the tokens of every account.
 //!
 //! | Key | Meaning |
 //! |---|---|

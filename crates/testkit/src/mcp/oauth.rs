@@ -99,8 +99,8 @@ impl Authority {
                 }
                 StatusCode::OK.into_response()
             }
-            "/oauth/test/expire" | "/oauth/test/revoke" => {
-                self.end(params["account"].as_str(), path.ends_with("revoke"));
+            "/oauth/test/revoke" => {
+                self.end(None, true);
                 StatusCode::OK.into_response()
             }
             _ => StatusCode::NOT_FOUND.into_response(),

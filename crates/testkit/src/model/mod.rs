@@ -25,8 +25,6 @@
 //! | `GET /script/requests` | Every [`Received`] so far |
 //! | `GET /script/gates/NAME` | Answers once a reply has reached the gate |
 //! | `POST /script/gates/NAME` | Opens the gate, before or after it is reached |
-//! | `POST /script/rules` | Sets the [`Rules`] |
-//! | `POST /script/reset` | Forgets scripts, requests, gates and rules |
 //!
 //! ```json
 //! [

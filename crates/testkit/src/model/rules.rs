@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::encode::sign;
@@ -10,8 +9,7 @@ use super::received::{Received, Wire, items, string};
 
 /// Checks that a test may turn on. Those that always apply depend on the model's name, as in life: `deepseek…` wants
 /// its reasoning back, `gemini-3…` its signatures, and `mistral…` has its own rules for ids and roles.
-#[derive(Debug, Default, Clone, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Debug, Default, Clone)]
 pub struct Rules {
     /// Any other key is refused, and echoed in the refusal.
     pub key: Option<String>,

@@ -47,15 +47,10 @@ pub(super) async fn serve(listener: TcpListener, shared: Arc<Shared>) {
     let release = async |State(shared): Handle, Path(gate): Path<String>| {
         shared.send_modify(|stage| stage.released.extend([gate]));
     };
-    let set_rules =
-        async |State(shared): Handle, Json(rules): Json<Rules>| shared.send_modify(|stage| stage.rules = rules);
-    let reset = async |State(shared): Handle| shared.send_modify(|stage| *stage = Stage::default());
     let routes = Router::new()
         .route("/script/replies", post(queue))
         .route("/script/requests", get(requests))
         .route("/script/gates/{name}", get(reached).post(release))
-        .route("/script/rules", post(set_rules))
-        .route("/script/reset", post(reset))
         .fallback(post(answer))
         .layer(DefaultBodyLimit::disable())
         .with_state(shared);
