@@ -147,7 +147,7 @@ impl Provider {
             name: name.to_owned(),
             label: format!("{}/{name}", service.name),
             address: net::without_secrets(&url),
-            secrets: key.into_iter().chain(url.password().map(str::to_owned)).collect(),
+            secrets: key.into_iter().chain(net::secrets_in(&url)).collect(),
             url,
             input_tokens: input_tokens(&config)?,
             max_output_tokens: config.max_output_tokens,

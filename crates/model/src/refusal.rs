@@ -105,16 +105,11 @@ fn message(body: &Value) -> String {
 
 /// One short line without secrets. They go first, so that shortening cannot leave half of one.
 fn presentable(provider: &Provider, text: &str) -> String {
-    let text = provider.secrets.iter().fold(text.to_owned(), |text, secret| hide(&text, secret));
+    let text = net::redact(text, provider.secrets.iter().map(String::as_str));
     let mut chars = text.split_whitespace().flat_map(|word| word.chars().chain([' '])).filter(|c| !c.is_control());
     let line: String = chars.by_ref().take(MAX_DETAIL_CHARS).collect();
     let line = line.trim_end_matches([' ', '.']);
     if chars.next().is_some() { format!("{line}…") } else { line.to_owned() }
-}
-
-fn hide(text: &str, secret: &str) -> String {
-    // A stand-in such as "x", given to a server that checks no key, would otherwise be cut out of every word.
-    if secret.len() < 4 { text.to_owned() } else { text.replace(secret, "<hidden>") }
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {

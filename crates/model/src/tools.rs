@@ -8,6 +8,9 @@ use parking_lot::Mutex;
 use crate::services::Wire;
 use crate::{ToolSpec, schema};
 
+/// Views name their own tools, so there is no end to the names.
+const MAX_REPORTED: usize = 10_000;
+
 pub(crate) struct Toolbox {
     wire: Wire,
     learned: Mutex<Learned>,
@@ -78,6 +81,9 @@ impl Toolbox {
 
 impl Learned {
     fn report(&mut self, tool: &str, reason: &str) {
+        if self.reported.len() >= MAX_REPORTED {
+            self.reported.clear();
+        }
         if self.reported.insert(tool.to_owned()) {
             tracing::warn!(tool, "the model is not offered this tool: {reason}");
         }

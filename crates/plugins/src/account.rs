@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use casement_apps::net::redact;
 use http::header::WWW_AUTHENTICATE;
 use http::{HeaderMap, StatusCode};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::diagnostics::{State, redact};
+use crate::context::Context;
+use crate::diagnostics::State;
 use crate::error::Fault;
 use crate::identity::CredentialKind;
 use crate::oauth::{Flow, Token};
 use crate::placeholders::{self, Placeholder};
-use crate::settings::Context;
 use crate::spec;
 use crate::vault::SecretKind;
 

@@ -14,10 +14,10 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::account::Account;
 use crate::connection::Connection;
+use crate::context::Context;
 use crate::diagnostics::ChangeKind;
 use crate::error::{Fault, METHOD_NOT_FOUND};
 use crate::json::{self, shorten};
-use crate::settings::Context;
 use crate::tool::{Tool, ToolList};
 use crate::wire::{self, Request};
 
@@ -165,7 +165,8 @@ impl Catalog {
         let Context { timing, limits, diagnostics, .. } = &*self.context;
         let edition = self.tools_edition.load(Ordering::Acquire);
         let mirrors_arguments = self.context.is_http() && !connection.protocol_version.has_initialize();
-        let mut pages = Pages { limit: limits.tools, mirrors_arguments, ..Pages::default() };
+        let mut pages =
+            Pages { limit: limits.tools, bytes_left: limits.message_bytes(), mirrors_arguments, ..Pages::default() };
         pages.read(connection, timing.connect).await?;
 
         // A child process can always tell us of a change. An HTTP server may have been replaced unnoticed.
@@ -193,6 +194,8 @@ impl Catalog {
 #[derive(Default)]
 struct Pages {
     limit: usize,
+    /// Pages and their cursors are kept, so together they get the room of one message.
+    bytes_left: usize,
     mirrors_arguments: bool,
     tools: ToolList,
     ttl: Option<Duration>,
@@ -215,6 +218,13 @@ impl Pages {
                 }
                 Err(fault) => return Err(fault),
             };
+            let Some(bytes_left) = self.bytes_left.checked_sub(page.len()) else {
+                let kept = self.tools.len();
+                self.warnings
+                    .push(format!("Only the first {kept} tools fit. Raise `limits.result_bytes` for the rest."));
+                return Ok(());
+            };
+            self.bytes_left = bytes_left;
             let hints = Hints::of(&page);
             self.ttl = self.ttl.into_iter().chain(hints.ttl()).min();
             let before = self.tools.len();

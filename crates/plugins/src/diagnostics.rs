@@ -1,7 +1,6 @@
 //! What a plugin shows about itself, with its secrets taken out.
 
-use std::cmp::Reverse;
-
+use casement_apps::net::{redact, secrets_in};
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
@@ -11,8 +10,6 @@ use crate::spec::{PluginSpec, Transport};
 const TAIL_LINES: usize = 50;
 const LOGGED_LINES: usize = 15;
 const LINE_CHARS: usize = 1000;
-/// Shorter values (`1`, `true`, a port) would match all over ordinary text.
-const SHORTEST_SECRET: usize = 6;
 
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 pub enum State {
@@ -110,29 +107,13 @@ impl Diagnostics {
     }
 }
 
-/// Longest first, so that a secret which contains another goes whole.
-pub fn redact<'a>(text: &str, secrets: impl Iterator<Item = &'a str>) -> String {
-    let mut secrets: Vec<_> = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET).collect();
-    secrets.sort_by_key(|secret| Reverse(secret.len()));
-    secrets.into_iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
-}
-
 fn secrets(transport: &Transport) -> Vec<String> {
     let mut secrets: Vec<String> = match transport {
         Transport::Stdio { env, .. } => env.values().flat_map(|value| value.lines()).map(Into::into).collect(),
         Transport::Http { url, headers } => {
             // A server that echoes a credential tends to leave out its scheme (`Bearer`).
             let credentials = headers.values().flat_map(|value| [value, value.rsplit(' ').next().unwrap_or(value)]);
-            let as_written = url.query().into_iter().flat_map(|query| query.split('&'));
-            let query = as_written.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
-            let decoded = url.query_pairs().map(|(_, value)| value.into_owned());
-            credentials
-                .chain(query)
-                .chain([url.username()])
-                .chain(url.password())
-                .map(Into::into)
-                .chain(decoded)
-                .collect()
+            credentials.map(Into::into).chain(secrets_in(url)).collect()
         }
     };
     secrets.iter_mut().for_each(|secret| *secret = secret.trim().to_owned());
@@ -151,12 +132,4 @@ fn without_controls(line: &str) -> String {
         }
     }
     clean
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_secret_that_contains_another_goes_whole() {
-        assert_eq!(super::redact("a key-12-more b", ["key-12", "key-12-more"].into_iter()), "a [redacted] b");
-    }
 }

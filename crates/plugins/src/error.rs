@@ -4,8 +4,8 @@ use casement_apps::net::sse;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::context::Context;
 use crate::identity::CredentialKind;
-use crate::settings::Context;
 
 pub(crate) const METHOD_NOT_FOUND: i64 = -32601;
 pub(crate) const HEADER_MISMATCH: i64 = -32020;

@@ -8,6 +8,7 @@ mod account;
 mod callers;
 mod catalog;
 mod connection;
+mod context;
 mod credentials;
 mod diagnostics;
 mod elicitation;
@@ -37,7 +38,8 @@ use tokio::sync::{Semaphore, broadcast};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
-pub use diagnostics::{Change, ChangeKind, State, Status, redact};
+pub use casement_apps::net::redact;
+pub use diagnostics::{Change, ChangeKind, State, Status};
 pub use elicitation::{Answer, CallEvent, CallOptions, Elicitation};
 pub use error::Error;
 pub use identity::{ConnectionState, CredentialKind, Identity, OAuth, Services, Signer};
@@ -124,7 +126,7 @@ impl Running {
         let services = self.services.as_ref();
         let secrets = Arc::new(vault::Secrets::new(&spec.id, self.vault.clone()));
         let oauth = services.and_then(|s| oauth::Flow::new(&spec.transport, &identity.oauth, s, &secrets));
-        Plugin::start(settings::Context {
+        Plugin::start(context::Context {
             diagnostics: diagnostics::Diagnostics::new(&spec, self.changes.clone()),
             seats: identity.processes.map(|cap| Arc::new(Semaphore::new(cap.min(Semaphore::MAX_PERMITS)))),
             spec,

@@ -10,8 +10,8 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use crate::account::Account;
 use crate::catalog::Catalog;
 use crate::connection::Connection;
+use crate::context::Context;
 use crate::error::Fault;
-use crate::settings::Context;
 use crate::sources::Sources;
 use crate::wire::Request;
 

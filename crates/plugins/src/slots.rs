@@ -8,9 +8,9 @@ use tokio::time::sleep_until;
 
 use crate::account::Account;
 use crate::connection::Connection;
+use crate::context::Context;
 use crate::diagnostics::State;
 use crate::error::Fault;
-use crate::settings::Context;
 use crate::slot::{Report, Slot};
 
 pub(crate) struct Slots {

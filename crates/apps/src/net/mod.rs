@@ -1,11 +1,14 @@
 //! How Casement's crates send a request to another server, and read its answer.
 
+mod secrets;
 pub mod sse;
 
 use std::error::Error;
 
 use reqwest::{ClientBuilder, Response, redirect::Policy};
 use url::{Host, Url};
+
+pub use self::secrets::{redact, secrets_in, without_secrets};
 
 /// Whether a connection to this URL stays on the machine. One to `0.0.0.0` or `::` does.
 pub fn is_loopback(url: &Url) -> bool {
@@ -48,11 +51,6 @@ pub async fn body_within(mut response: Response, limit: usize) -> reqwest::Resul
         body.extend_from_slice(&chunk);
     }
     Ok(body)
-}
-
-/// A URL without its user name, password and query.
-pub fn without_secrets(url: &Url) -> String {
-    format!("{}{}", url.origin().ascii_serialization(), url.path())
 }
 
 /// The innermost error, which is the one that says something, such as "connection refused".

@@ -139,9 +139,16 @@ async fn the_key_stays_out_of_errors_and_logs_when_the_provider_echoes_it() {
         let (error, requests) = ending(&rig, Script::new()).await;
         assert!(matches!(error, Error::Unauthorized { .. }) && requests == 1, "{label}: {error}");
         assert!(!format!("{error} {error:?}").contains(KEY));
-        ending(&Rig::new(label).await, failure(500, &format!("{} {KEY}", "x".repeat(380)))).await;
+        ending(&Rig::new(label).await, failure(500, &format!("{} {KEY}", "x".repeat(378)))).await;
     }
-    assert!(log.text().contains("<hidden>") && !log.text().contains(&KEY[..8]), "{}", log.text());
+    assert!(log.text().contains("[redacted]") && !log.text().contains(&KEY[..8]), "{}", log.text());
+}
+
+#[tokio::test]
+async fn a_key_in_the_base_url_stays_out_of_an_error_that_echoes_it() {
+    let rig = Rig::with(WIRES[0], |config| config.base_url.as_mut().unwrap().push_str("?key=gateway%2Fkey")).await;
+    let (error, _) = ending(&rig, failure(400, "No route for ?key=gateway%2Fkey (gateway/key)")).await;
+    assert_eq!(error, Error::Rejected { detail: "HTTP 400: No route for ?key=[redacted] ([redacted])".into() });
 }
 
 #[tokio::test]

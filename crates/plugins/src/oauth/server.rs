@@ -11,7 +11,6 @@ use url::Url;
 
 use super::records::{Client, Grant, Terms};
 use super::{CLIENT_NAME, Flow, PLUGIN, application_type};
-use crate::diagnostics::redact;
 use crate::error::Fault;
 use crate::json::shorten;
 use crate::spec::origin;
@@ -184,7 +183,7 @@ impl Flow {
         let cause = error.source().map(net::root_cause);
         let text = cause.map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"));
         let path = Some(self.resource.path().trim_matches('/')).filter(|path| path.len() > LONGEST_PLAIN_PATH);
-        let text = shorten(&redact(&text, sent.into_iter().chain([path]).flatten()), 600);
+        let text = shorten(&net::redact(&text, sent.into_iter().chain([path]).flatten()), 600);
         let may_be_private =
             matches!(error, AuthError::AuthorizationServersUnavailable { .. }) || text.contains("is allowed for OAuth");
         let advice = if may_be_private { PRIVATE_HINT } else { "The authorization server's log may say more." };

@@ -35,8 +35,8 @@ pub(crate) use self::request::Request;
 use crate::account::Account;
 use crate::callers::Callers;
 use crate::catalog::Catalog;
+use crate::context::Context;
 use crate::error::{Fault, HEADER_MISMATCH, METHOD_NOT_FOUND, UNSUPPORTED_VERSION};
-use crate::settings::Context;
 use crate::spec::Transport;
 
 /// The revision without `initialize` or sessions.

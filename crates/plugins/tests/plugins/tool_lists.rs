@@ -52,6 +52,15 @@ async fn paging_that_never_ends_is_bounded() {
 }
 
 #[tokio::test]
+async fn all_pages_together_are_held_to_the_size_of_one_message() {
+    let tools = ["a", "b", "c"].map(|name| json!({ "name": name, "description": "x".repeat(1_500_000) }));
+    let spec = json!({ "pageSize": 1, "tools": tools });
+    let rig = Rig::tuned(Over::Json, spec, |_, limits, _| limits.result_bytes = 4 << 20).await;
+    assert_eq!(rig.names("ann").await, ["a", "b"]);
+    assert_says(&rig.plugin.status().warnings[0], &["first 2 tools", "limits.result_bytes"]);
+}
+
+#[tokio::test]
 async fn a_server_without_tools_is_ready() {
     let refusal = json!({ "error": { "code": -32601, "message": "Method not found" } });
     let rig = Rig::new(Over::Json, json!({ "methods": { "tools/list": refusal } })).await;
