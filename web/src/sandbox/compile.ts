@@ -12,16 +12,26 @@ const PREFACE = "//# allFunctionsCalledOnLoad\nimport.meta.url = document.baseUR
  */
 export const mayImport = (code: string) => /(?:im|ex)port\b(?!\s*[(.])(?<=(?:^|[;})/])\s*..port)/m.test(code);
 
-/** Calls `onCompiled` for each module that is ready, with its markup and the markup that runs the compiled one. */
-export function compileAhead(html: string, onCompiled: (inline: string, external: string) => void): void {
+/** Resolves to whether the module was compiled. A strict policy refuses its address. */
+const preload = (href: string) =>
+  new Promise<boolean>((resolve) => {
+    const ends = { onload: () => resolve(true), onerror: () => resolve(false) };
+    document.head.append(Object.assign(document.createElement("link"), { rel: "modulepreload", href }, ends));
+  });
+
+/** Resolves to the same document, with the address of each compiled module in place of its text. */
+export async function compileAhead(html: string): Promise<string> {
   // Such a document has no window, so it loads and runs nothing.
   const inert = new DOMParser().parseFromString(html, "text/html");
-  if (inert.querySelector(OBSTACLES)) return;
+  if (inert.querySelector(OBSTACLES)) return html;
+  let compiled = html;
   for (const script of inert.scripts) {
     const { text } = script;
     if (script.type !== "module" || script.hasAttribute("src") || text.startsWith("#!") || mayImport(text)) continue;
     const href = URL.createObjectURL(new Blob([PREFACE, text], { type: "text/javascript" }));
-    const onload = () => onCompiled(`>${text}</script>`, ` src="${href}"></script>`);
-    document.head.append(Object.assign(document.createElement("link"), { rel: "modulepreload", href, onload }));
+    const loading = preload(href);
+    const parts = compiled.split(`>${text}</script>`);
+    if ((await loading) && parts.length === 2) compiled = parts.join(` src="${href}"></script>`);
   }
+  return compiled;
 }

@@ -5,11 +5,13 @@
 import { compileAhead } from "./compile.js";
 import { HELD, RELEASE } from "./wire.js";
 
-let html: string = JSON.parse(document.scripts[0]?.text ?? "");
+const compiling = compileAhead(JSON.parse(document.scripts[0]?.text ?? ""));
 
 // `document.open()` drops this listener.
-addEventListener("message", ({ source, data }) => {
+addEventListener("message", async ({ source, data }) => {
   if (source !== parent || data !== RELEASE) return;
+  // Finishing takes less time than starting again.
+  const html = await compiling;
   // A View that reloads must get the document that runs at once.
   history.replaceState(null, "", location.pathname);
   document.open();
@@ -17,8 +19,3 @@ addEventListener("message", ({ source, data }) => {
   document.close();
 });
 parent.postMessage(HELD, "*");
-
-compileAhead(html, (inline, external) => {
-  const parts = html.split(inline);
-  if (parts.length === 2) html = parts.join(external);
-});
