@@ -3,6 +3,9 @@
 /** With one of these in its document, a module could behave differently once it has an address. */
 const OBSTACLES = "base, meta[http-equiv=content-security-policy i], script[type=importmap i], script[integrity]";
 
+/** Compiling a longer document outlasts the pause before a click, and would make the person wait. */
+const MAX_CHARACTERS = 2_000_000;
+
 /** The first line has V8 compile every function now, and not at its first call. The second is true of an inline module. */
 const PREFACE = "//# allFunctionsCalledOnLoad\nimport.meta.url = document.baseURI;";
 
@@ -21,6 +24,7 @@ const preload = (href: string) =>
 
 /** Resolves to the same document, with the address of each compiled module in place of its text. */
 export async function compileAhead(html: string): Promise<string> {
+  if (html.length > MAX_CHARACTERS) return html;
   // Such a document has no window, so it loads and runs nothing.
   const inert = new DOMParser().parseFromString(html, "text/html");
   if (inert.querySelector(OBSTACLES)) return html;
