@@ -54,8 +54,8 @@ for (const [name, { title, tool }] of Object.entries(EXAMPLES)) {
       "Casement with start_ahead = false": casement(await serve({ toml: `${pluginAt(server)}start_ahead = false` })),
       ...(await peers(start, server)),
     };
-    // The Inspector paints no View of this one at a click.
-    if (name === "threejs") Reflect.deleteProperty(hosts, "Inspector");
+    // The Inspector paints no View of these at a click.
+    if (["sheet-music", "threejs"].includes(name)) Reflect.deleteProperty(hosts, "Inspector");
     const measure = (page: Page, open: Locator) => fromClick(page, "painted", () => open.click());
     await compare(`Click to painted View, ${name}`, onEach(browser, hosts, title, measure));
   });
