@@ -18,7 +18,6 @@ const KEY_LIFETIME: Duration = Duration::from_secs(300);
 /// Anyone can send a token that names an unknown key, so this is all that they can make us ask of the issuer.
 const FETCH_INTERVAL: Duration = Duration::from_secs(1);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
-const MAX_DOCUMENT_BYTES: usize = 256 * 1024;
 const CLOCK_SKEW_SECONDS: u64 = 60;
 
 /// Why a token was not accepted. Neither message holds any part of the token.
@@ -197,11 +196,7 @@ impl KeySet {
         if !response.status().is_success() {
             return Err(format!("it answered {}", response.status()));
         }
-        let body = net::body_within(response, MAX_DOCUMENT_BYTES).await.map_err(cause)?;
-        if body.len() > MAX_DOCUMENT_BYTES {
-            return Err(format!("its answer is larger than {} KiB", MAX_DOCUMENT_BYTES / 1024));
-        }
-        let document: Document = serde_json::from_slice(&body).map_err(|_| "its answer is not a JSON Web Key Set")?;
+        let document: Document = net::json(response, "a JSON Web Key Set").await?;
         Ok(document.keys.iter().filter_map(Key::from_jwk).collect())
     }
 

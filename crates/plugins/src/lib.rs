@@ -38,7 +38,6 @@ use tokio::sync::{Semaphore, broadcast};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
-pub use casement_apps::net::redact;
 pub use diagnostics::{Change, ChangeKind, State, Status};
 pub use elicitation::{Answer, CallEvent, CallOptions, Elicitation};
 pub use error::Error;

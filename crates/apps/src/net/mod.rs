@@ -5,10 +5,14 @@ pub mod sse;
 
 use std::error::Error;
 
+use bytes::Bytes;
 use reqwest::{ClientBuilder, Response, redirect::Policy};
+use serde::de::DeserializeOwned;
 use url::{Host, Url};
 
 pub use self::secrets::{redact, secrets_in, without_secrets};
+
+const MAX_DOCUMENT_BYTES: usize = 256 * 1024;
 
 /// Whether a connection to this URL stays on the machine. One to `0.0.0.0` or `::` does.
 pub fn is_loopback(url: &Url) -> bool {
@@ -43,14 +47,28 @@ pub fn client_for(url: &Url) -> ClientBuilder {
 }
 
 /// Reads a body until it ends or passes `limit`. If the result is longer than that, the rest was left unread.
-pub async fn body_within(mut response: Response, limit: usize) -> reqwest::Result<Vec<u8>> {
+pub async fn body_within(mut response: Response, limit: usize) -> reqwest::Result<Bytes> {
+    let announced = response.content_length().and_then(|length| usize::try_from(length).ok()).unwrap_or(0);
     let mut body = Vec::new();
     while body.len() <= limit
         && let Some(chunk) = response.chunk().await?
     {
+        if body.is_empty() && chunk.len() == announced {
+            return Ok(chunk);
+        }
+        body.reserve(announced.min(limit).saturating_sub(body.len()));
         body.extend_from_slice(&chunk);
     }
-    Ok(body)
+    Ok(body.into())
+}
+
+/// A small JSON document, such as a provider's metadata. The error says what is wrong with it.
+pub async fn json<T: DeserializeOwned>(response: Response, expected: &str) -> Result<T, String> {
+    let body = body_within(response, MAX_DOCUMENT_BYTES).await.map_err(|error| root_cause(&error.without_url()))?;
+    if body.len() > MAX_DOCUMENT_BYTES {
+        return Err(format!("its answer is larger than {} KiB", MAX_DOCUMENT_BYTES / 1024));
+    }
+    serde_json::from_slice(&body).map_err(|error| format!("its answer is not {expected}: {error}"))
 }
 
 /// The innermost error, which is the one that says something, such as "connection refused".

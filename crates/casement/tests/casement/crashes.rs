@@ -4,8 +4,6 @@ use std::time::Duration;
 
 use crate::support::*;
 
-pub const NO_RATES: &str = "[limits]\ncalls_per_minute = 0\nview_calls_per_minute = 0";
-
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().expect("a whole number"))
 }

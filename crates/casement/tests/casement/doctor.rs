@@ -22,10 +22,6 @@ async fn assert_finds(folder: &Folder, flags: &[&str], code: i32, findings: &[&s
     assert_eq!(exit, code, "{said}");
 }
 
-fn closed_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
-}
-
 #[tokio::test]
 async fn a_healthy_installation_passes_and_is_left_as_it_was() {
     let mut app = Setup { plugin_toml: "tools.ehco.approval = 'deny'", ..Default::default() }.start().await;
@@ -56,7 +52,7 @@ async fn a_healthy_installation_passes_and_is_left_as_it_was() {
 
 #[tokio::test]
 async fn each_fault_is_named_with_its_remedy() {
-    let (closed, taken) = (closed_port(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let (closed, taken) = (closed_address().port(), TcpListener::bind("127.0.0.1:0").unwrap());
     let port = taken.local_addr().unwrap().port();
     std::thread::spawn(move || taken.incoming().take(2).for_each(drop));
     let folder = Folder::with_config(format!(
@@ -133,11 +129,13 @@ fn provider() -> String {
                 BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
             let body = match head[0].split(' ').nth(1).unwrap() {
                 "/good" => json!({"keys": [{"kty": "EC", "crv": "P-256", "x": x, "y": y}]}),
+                "/huge/.well-known/openid-configuration" => json!("x".repeat(300_000)),
                 "/empty" => json!({"keys": []}),
                 "/shared" => json!({"keys": [{"kty": "oct", "k": y}]}),
                 _ => metadata.clone(),
             };
-            write!(stream, "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n{body}").unwrap();
+            // The reader may hang up on a long one.
+            let _ = write!(stream, "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n{body}");
         }
     });
     origin
@@ -156,4 +154,7 @@ async fn a_provider_passes_only_if_someone_could_sign_in_through_it() {
     folder.write("casement.toml", sign_in("other") + &["empty", "shared", "metadata"].map(issuer).concat());
     let findings = ["which is not `sign_in.issuer`", "no public key for signatures. Check `jwks_url`", "4 failed"];
     assert_finds(&folder, &["--listen", "0"], 1, &findings).await;
+
+    folder.write("casement.toml", sign_in("huge"));
+    assert_finds(&folder, &["--listen", "0"], 1, &["larger than 256 KiB"]).await;
 }

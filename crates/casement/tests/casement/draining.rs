@@ -3,7 +3,7 @@
 use casement_testkit::socket::Socket;
 use rustix::process::Signal;
 
-use crate::{crashes::NO_RATES, support::*};
+use crate::support::*;
 
 #[tokio::test]
 async fn a_turn_and_a_call_that_are_running_finish_while_new_turns_are_refused() {

@@ -10,10 +10,9 @@ async fn metrics_count_calls_and_refusals_for_admins_only() {
     app.script([says("Hello")]);
     view.user.chat().await.turn("Hi").await;
 
-    let read =
-        |token: &str| request(reqwest::Method::GET, format!("{}/metrics", app.server.url)).bearer_auth(token).send();
-    assert_eq!(read(&view.user.token).await.unwrap().status(), 403);
-    let text = read(&app.admin().token).await.unwrap().text().await.unwrap();
+    let as_user = request(reqwest::Method::GET, format!("{}/metrics", app.server.url)).bearer_auth(&view.user.token);
+    assert_eq!(as_user.send().await.unwrap().status(), 403);
+    let text = app.metrics().await;
     assert_contains(&text, "casement_tool_call_seconds_count{plugin=\"app\",outcome=\"ok\"} 2\n");
     assert_contains(&text, "casement_action_seconds_count{action=\"CallMCPTool\",outcome=\"ResourceNotFound\"} 1\n");
     assert_contains(&text, "casement_turns_total{outcome=\"success\"} 1\n");

@@ -2,7 +2,7 @@
 
 use sqlx::{Connection, PgConnection};
 
-use crate::{crashes::NO_RATES, support::*};
+use crate::support::*;
 
 async fn behind_a_link() -> (TestApp, DatabaseLink, String) {
     let direct = postgres::new_database();

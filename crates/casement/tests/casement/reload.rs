@@ -129,10 +129,7 @@ async fn an_admins_reload_reaches_every_node_and_tells_of_one_that_refuses() {
     let toml = app.folder.read("casement.toml");
     app.folder.write("other.toml", &toml);
     let other = app.folder.serve(&["--config", "other.toml"]).await;
-    let nodes = async || {
-        request(reqwest::Method::GET, format!("{}/metrics", app.server.url)).bearer_auth(app.admin().token).send().await
-    };
-    eventually(async || nodes().await.unwrap().text().await.unwrap().contains("casement_nodes 2").then_some(())).await;
+    eventually(async || app.metrics().await.contains("casement_nodes 2").then_some(())).await;
     app.folder.write("other.toml", format!("{toml}\ngroups = ['finance']"));
     reload(&app).await;
     let chat = app.chat().await;

@@ -1,7 +1,5 @@
 //! The command line and the configuration: what they say about mistakes, and what they keep to themselves.
 
-use std::net::TcpListener;
-
 use reqwest::Method;
 
 use crate::support::*;
@@ -23,11 +21,6 @@ fn as_admin(server: &Server, action: &str, fields: Value) -> Action {
 async fn failed_plugin(server: &Server, id: &str) -> Value {
     let describe = async || as_admin(server, "DescribePlugin", json!({"PluginId": id})).await["Plugin"].take();
     eventually(async || Some(describe().await).filter(|plugin| plugin["Health"]["State"] == "failed")).await
-}
-
-/// An address on loopback that nothing listens on.
-fn closed_address() -> std::net::SocketAddr {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
 }
 
 #[tokio::test]

@@ -19,7 +19,7 @@ fn use_database(folder: &Folder, url: &str) {
 
 #[tokio::test]
 async fn a_backup_taken_under_load_restores_with_its_key_and_holds_all_that_was_acknowledged() {
-    let mut app = TestApp::with_toml("[limits]\ncalls_per_minute = 0\nview_calls_per_minute = 0").await;
+    let mut app = TestApp::with_toml(NO_RATES).await;
     let chat = app.chat().await;
     let view = chat.open_view().await;
     chat.run("echo", json!({"text": AWKWARD})).await;

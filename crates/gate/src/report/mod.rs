@@ -10,8 +10,9 @@ use std::{
     time::Duration,
 };
 
+use casement_apps::net::redact;
 use casement_host::Lock;
-use casement_plugins::{Transport, redact, shorten};
+use casement_plugins::{Transport, shorten};
 use serde::Serialize;
 use serde_json::Value;
 

@@ -270,21 +270,12 @@ impl Endpoint {
         Ok(false)
     }
 
-    async fn body(&self, mut response: Response, limit: usize) -> Result<Bytes, Fault> {
-        let announced = response.content_length().unwrap_or(0);
-        let announced = usize::try_from(announced).ok().filter(|&n| n <= limit).ok_or(Fault::TooLarge)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.network_fault(error))? {
-            if chunk.len() == announced && body.is_empty() {
-                return Ok(chunk);
-            }
-            if body.len() + chunk.len() > limit {
-                return Err(Fault::TooLarge);
-            }
-            body.reserve(announced.saturating_sub(body.len()));
-            body.extend_from_slice(&chunk);
+    async fn body(&self, response: Response, limit: usize) -> Result<Bytes, Fault> {
+        if response.content_length().is_some_and(|announced| announced > limit as u64) {
+            return Err(Fault::TooLarge);
         }
-        Ok(body.into())
+        let body = net::body_within(response, limit).await.map_err(|error| self.network_fault(error))?;
+        if body.len() > limit { Err(Fault::TooLarge) } else { Ok(body) }
     }
 
     async fn open_stream(&self, resume: &Resume) -> Result<Response, Fault> {

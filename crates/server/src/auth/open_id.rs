@@ -189,10 +189,10 @@ async fn fetch<T: DeserializeOwned>(
     let response = request(&client).send().await.map_err(failed)?;
     let status = response.status();
     if !status.is_success() {
-        let body: Value = response.json().await.unwrap_or_default();
+        let body: Value = net::json(response, "JSON").await.unwrap_or_default();
         return Err(unusable(format!("{place} answered {status} {}", body["error"].as_str().unwrap_or_default())));
     }
-    response.json().await.map_err(failed)
+    net::json(response, "what OpenID Connect prescribes").await.map_err(|why| unusable(format!("{place}: {why}")))
 }
 
 impl Server {

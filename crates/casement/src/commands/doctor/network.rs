@@ -2,7 +2,7 @@
 
 use std::{net::Ipv4Addr, time::Duration};
 
-use casement_apps::net::{client_for, is_loopback};
+use casement_apps::net::{self, client_for, is_loopback};
 use casement_host::RequestId;
 use casement_server::{Access, Addresses, Issuer, PROBE_PATH, PROXY_LABEL, PUBLIC_KEYS_PATH, SOCKET_PATH};
 use reqwest::{Response, StatusCode};
@@ -104,7 +104,7 @@ async fn reaches_us(subject: &str, url: &Url, keys: &OwnKeys, advice: &str) -> R
         );
     };
     let why = match reply.status() {
-        StatusCode::OK if reply.json::<Value>().await.is_ok_and(|theirs| theirs == *keys) => return Ok(()),
+        StatusCode::OK if net::json::<Value>(reply, "JSON").await.is_ok_and(|theirs| theirs == *keys) => return Ok(()),
         StatusCode::OK => "leads to another server".into(),
         status => format!("answers {status}"),
     };
@@ -132,7 +132,7 @@ async fn providers(access: &Access) -> Vec<Finding> {
 
 /// Null if the answer is not JSON.
 async fn json(url: &Url) -> Result<Value, String> {
-    Ok(get(url, &[]).await?.json().await.unwrap_or_default())
+    Ok(net::json(get(url, &[]).await?, "JSON").await.unwrap_or_default())
 }
 
 async fn get(url: &Url, headers: &[(&str, &str)]) -> Result<Response, String> {

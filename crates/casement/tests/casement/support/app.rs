@@ -6,6 +6,7 @@ use tokio::sync::watch;
 use super::*;
 
 pub const TEMPLATE: &str = "ui://app/view.html";
+pub const NO_RATES: &str = "[limits]\ncalls_per_minute = 0\nview_calls_per_minute = 0";
 pub const MEMORY_CAP: usize = 512 * MIB;
 
 /// A tool that runs without approval, and answers with `reply`; see [`casement_testkit::mcp`].
@@ -202,6 +203,11 @@ impl TestApp {
 
     pub async fn until_called(&self, name: &str, times: usize) {
         eventually(async || (self.called().iter().filter(|n| *n == name).count() >= times).then_some(())).await
+    }
+
+    pub async fn metrics(&self) -> String {
+        let request = request(reqwest::Method::GET, format!("{}/metrics", self.server.url));
+        request.bearer_auth(&self.server.admin_token).send().await.unwrap().text().await.unwrap()
     }
 
     /// The audit rows of one kind, oldest first.

@@ -10,7 +10,10 @@ mod nodes;
 mod raw;
 mod stdio;
 
-use std::time::Duration;
+use std::{
+    net::{SocketAddr, TcpListener},
+    time::Duration,
+};
 
 pub use casement_testkit::{model::Script, postgres};
 pub use serde_json::{Value, json};
@@ -35,6 +38,11 @@ pub async fn eventually<T>(mut probe: impl AsyncFnMut() -> Option<T>) -> T {
         }
     })
     .await
+}
+
+/// An address on loopback that nothing listens on.
+pub fn closed_address() -> SocketAddr {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
 }
 
 #[track_caller]

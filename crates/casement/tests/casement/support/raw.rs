@@ -136,14 +136,6 @@ impl Polling {
     }
 }
 
-impl TestApp {
-    pub async fn metrics(&self) -> String {
-        let request =
-            request(Method::GET, format!("{}/metrics", self.server.url)).bearer_auth(&self.server.admin_token);
-        request.send().await.unwrap().text().await.unwrap()
-    }
-}
-
 impl User {
     pub fn authorization(&self) -> String {
         format!("authorization: Bearer {}\r\n", self.token)
