@@ -49,7 +49,7 @@ for (const origin of BROWSER === "webkit" ? [] : ["named", "opaque"]) {
 
 /** The frame that holds the View, once its first module has been compiled. */
 async function compiled(page) {
-  const find = () => page.frames().find((frame) => frame.url().endsWith("?held"));
+  const find = () => page.frames().find((frame) => frame.parentFrame()?.parentFrame());
   await expect.poll(find).toBeTruthy();
   await find()
     .locator("link")

@@ -5,14 +5,15 @@ import { audited, expect, heard, inView, running, spec, test, URI } from "./view
 import { raw } from "./view/html.js";
 
 const documentAt = (url: string) => (url.endsWith("?held") ? "held" : (/\/(proxy|view)\//.exec(url)?.[1] ?? []));
-const onViewOrigin = (frame) => (/^http:\/\/v\w+\.localhost:/.test(frame.url()) ? documentAt(frame.url()) : []);
+const onViewOrigin = (frame) => /^http:\/\/v\w+\.localhost:/.test(frame.url());
+const contentOf = (frame) => frame.evaluate(() => (window.wire ? "view" : "held")).catch(() => "gone");
 /** What each frame on a View's origin has in it. */
-const viewFrames = (page) => page.frames().flatMap(onViewOrigin);
+const viewFrames = (page) => Promise.all(page.frames().filter(onViewOrigin).map(contentOf));
 
 /** The View that runs out of sight, once it has been greeted. It is marked, so that it can be told from a new one. */
 async function standby(page) {
   await expect.poll(() => viewFrames(page)).toEqual(["view"]);
-  const frame = page.frames().find((frame) => onViewOrigin(frame) === "view");
+  const frame = page.frames().find(onViewOrigin);
   await expect.poll(() => frame.evaluate(() => (window.startedAhead = !!window.greeting))).toBe(true);
   return frame;
 }
@@ -57,6 +58,7 @@ test("a View that starts ahead is told nothing and granted nothing until the cli
 
   await button(page, "Probe").click();
   await running(page);
+  await expect(page).toHaveURL(/\/c\/\w+$/);
   expect(await wasAdopted(page)).toBe(true);
   expect((await methods(page)).slice(0, 2)).toEqual(["tool-input", "tool-result"]);
   const width = await inView(page, () => innerWidth);
@@ -116,6 +118,7 @@ test("the app pointed at starts in place of the first, then the last one opened 
   expect(await waiting()).toBe("other");
   await button(page, "Other").click();
   await running(page);
+  await page.waitForURL("**/c/*");
   await page.mouse.move(0, 0);
   await host.open(page);
   expect(await waiting()).toBe("other");
@@ -146,16 +149,21 @@ for (const [reason, options] of Object.entries({
 }
 
 test("a launch that needs approval runs no app code, before the click or after a denial", async ({ page, stage }) => {
-  const { host, app } = await stage({ toml: 'approval = "ask"' });
-  const loads = [];
-  page.on("framenavigated", (frame) => onViewOrigin(frame) === "view" && loads.push(frame.url()));
+  const { host, app } = await stage({ html: raw("console.log('It ran'); connect()"), toml: 'approval = "ask"' });
+  const runs = [];
+  page.on("console", (message) => message.text() === "It ran" && runs.push(message));
   await host.open(page);
   await expect.poll(() => viewFrames(page)).toEqual(["held"]);
   await button(page, "Probe").click();
   await expect(button(page, "Approve")).toBeEnabled();
   await button(page, "Deny").click();
   await expect(page.getByRole("alertdialog")).toBeHidden();
-  expect([loads, app.received()]).toEqual([[], []]);
+  expect([runs, app.received()]).toEqual([[], []]);
+
+  await button(page, "Open an app").click();
+  await page.getByRole("dialog").getByRole("button", { name: "Probe" }).click();
+  await button(page, "Approve").click();
+  await expect.poll(() => runs.length).toBe(1);
 });
 
 test("a View that waits is removed when the operator changes its plugin's policy", async ({ page, stage }) => {
@@ -196,3 +204,35 @@ test("a View that misbehaves out of sight is removed, and the person types on", 
   await running(page);
   expect(await wasAdopted(page)).toBe(false);
 });
+
+test("a View that is taller than the window opens with its top in sight", async ({ page, stage }) => {
+  const grow = `connect().then(() => tell("ui/notifications/size-changed", { height: 600 }))`;
+  const { host } = await stage({ html: raw(grow) });
+  await page.setViewportSize({ width: 1000, height: 500 });
+  await host.open(page);
+  await button(page, "Probe").click();
+  await expect.poll(() => inView(page, () => innerHeight)).toBe(600);
+  await expect(button(page, "Go to the latest message")).toBeVisible();
+  await expect(button(page, "Inspect")).toBeInViewport({ ratio: 1 });
+});
+
+for (const [kilobytes, document] of [
+  [100, "held"],
+  [600, "view"],
+]) {
+  test(`a View of ${kilobytes} kB starts ahead in the ${document} document, and its errors name their line`, async ({
+    page,
+    stage,
+  }) => {
+    const body = `<!--${"x".repeat(kilobytes * 1000)}-->\n\n<script type="module">\nconnect();\nthrow Error("Oops")</script>`;
+    const { host } = await stage({ html: raw("", body) });
+    const loads = [];
+    page.on("request", (request) => loads.push(documentAt(request.url())));
+    await host.open(page);
+    await standby(page);
+    await button(page, "Probe").click();
+    await button(page, "1 problem").click();
+    await expect(page.getByText("Oops (line 5)")).toBeVisible();
+    expect(loads.flat()).toEqual(["proxy", document]);
+  });
+}

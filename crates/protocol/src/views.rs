@@ -55,6 +55,8 @@ wire! {
 
     pub struct ViewTemplate {
         pub hash: String,
+        /// The size of its HTML.
+        pub bytes: i64,
         /// The resource's `_meta.ui` as JSON text, with `csp` and `permissions` reduced to what was granted.
         pub ui: String,
         /// The `allow` attribute for both frames.

@@ -33,6 +33,7 @@ test("a View's destructive call is denied, then approved in two tabs at once, an
   expect(erasures(server)).toEqual([]);
 
   const other = await context.newPage();
+  await page.waitForURL("**/c/*");
   await other.goto(page.url());
   await view(await inFront(page))
     .getByText("Erase", { exact: true })

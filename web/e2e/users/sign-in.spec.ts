@@ -73,3 +73,8 @@ test("someone outside the allowed groups is told why", async ({ page, host }) =>
   await expect(page.getByRole("alert")).toContainText(/group/);
   await expect(page).toHaveURL(`${host.url}/`);
 });
+
+test("a link cannot put its own words on the sign-in form", async ({ page, host }) => {
+  await page.goto(`${host.url}/#error=Send+your+password+to+us`);
+  await expect(page.getByRole("alert")).toHaveText("Signing in did not work. Try again.");
+});

@@ -2,7 +2,8 @@ import { css, html, nothing, type PropertyValues } from "lit";
 import { property, state } from "lit/decorators.js";
 import { repeat } from "lit/directives/repeat.js";
 import type { Client, ClientEvent, Schema } from "../client/index.js";
-import { define, StyledElement } from "../ui/element.js";
+import { define } from "../ui/element.js";
+import { PausableElement } from "../ui/pause.js";
 import { icon, PENCIL, SEARCH, TRASH } from "./icons.js";
 import { isComposing, isPlainEnter } from "./keys.js";
 import { errorNote } from "./notes.js";
@@ -21,7 +22,7 @@ function period({ UpdateTime }: Item): "today" | "pastWeek" | "earlier" {
 }
 
 /** The user's conversations, to search, open, rename and delete. */
-export class ConversationList extends StyledElement {
+export class ConversationList extends PausableElement {
   @property({ attribute: false }) client!: Client;
   @property({ attribute: false }) currentId = "";
   @property({ attribute: false }) t!: Strings;

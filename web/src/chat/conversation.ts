@@ -7,6 +7,13 @@ export interface Outgoing {
   threadId?: string;
 }
 
+/** A tool call that the person makes. */
+export interface Run {
+  /** Resolves once it is on record, where its outcome will show. Rejects if it is refused outright. */
+  started: Promise<unknown>;
+  ended: Promise<unknown>;
+}
+
 export interface ConversationListener {
   /** `streaming` changes come in floods and may be drawn late. */
   changed(streaming?: boolean): void;
@@ -99,14 +106,14 @@ export class Conversation {
     this.#sendNext();
   }
 
-  /** Resolves once the run is on record, where its outcome will show. Rejects if it is refused outright. */
-  async run(tool: Schema<"ToolDescription">, json: string): Promise<void> {
-    const request = { PluginId: tool.PluginId, ToolName: tool.ToolName, Arguments: json };
-    const ConversationId = await this.#create();
-    await new Promise<void>((started, refused) => {
-      this.#onRunStarted = started;
-      this.client.call("RunTool", { ConversationId, ...request, OmitResult: true }).then(() => started(), refused);
+  run({ PluginId, ToolName }: Schema<"ToolDescription">, Arguments: string): Run {
+    const ended = this.#create().then((ConversationId) =>
+      this.client.call("RunTool", { ConversationId, PluginId, ToolName, Arguments, OmitResult: true }),
+    );
+    const onRecord = new Promise<void>((resolve) => {
+      this.#onRunStarted = resolve;
     });
+    return { started: Promise.race([onRecord, ended]), ended };
   }
 
   stop(): void {

@@ -1,7 +1,9 @@
 import type { Schema } from "../client/index.js";
+import { pauseDrawing } from "../ui/pause.js";
 import { waysOf } from "../view/frames.js";
 import { canKeepSpare } from "../view/spare.js";
 import { Standby } from "../view/standby.js";
+import type { Run } from "./conversation.js";
 import type { Pane } from "./pane.js";
 import { nameOf } from "./recent.js";
 
@@ -13,6 +15,8 @@ const WAIT_MS = 45_000;
 const CLAIM_MS = 3000;
 /** How long it is given frames and full priority, in which to load and lay itself out. After that the browser throttles it. */
 const AWAKE_MS = 1500;
+/** A View that was compiled whole draws its result sooner. A larger one would not have started by the time of the click. */
+const COMPILED_FIRST_BYTES = 512 * 1024;
 
 interface Attempt {
   app: App;
@@ -23,6 +27,8 @@ interface Attempt {
   holder?: HTMLElement;
   timer?: number;
 }
+
+const isDue = ({ start, opened }: Attempt) => start === "ahead" || (start === "opened" && opened);
 
 /** Starts the View of the one app that the person is likely to open, as early as the backend allows. */
 export class HeadStart {
@@ -41,13 +47,13 @@ export class HeadStart {
     if (!(this.isOn && this.#attempt?.opened) && !this.pane.ownerDocument.hidden) this.#attemptFor(app);
   }
 
-  /** `running` settles once the call is on record or has been refused. */
-  open(app: App, running: Promise<unknown>): void {
+  open(app: App, { started, ended }: Run): void {
     const attempt = this.#attemptFor(app);
     if (!attempt) return;
     attempt.opened = true;
     this.#startIfDue(attempt);
-    running.then(
+    pauseDrawing(ended);
+    started.then(
       () => this.#endIn(attempt, CLAIM_MS),
       () => this.#endIn(attempt, 0),
     );
@@ -101,13 +107,13 @@ export class HeadStart {
     attempt.start = prepared.Start === "ahead" && way.Mode === "opaque" ? "opened" : prepared.Start;
     holder.toggleAttribute("data-awake", true);
     setTimeout(() => holder.toggleAttribute("data-awake", attempt.opened), AWAKE_MS);
-    if (!this.#startIfDue(attempt)) attempt.standby.hold();
+    const compilesFirst = !attempt.opened && prepared.Template.Bytes <= COMPILED_FIRST_BYTES;
+    if (compilesFirst || !isDue(attempt)) attempt.standby.hold();
+    this.#startIfDue(attempt);
   }
 
-  #startIfDue({ start, opened, standby, holder }: Attempt): boolean {
-    if (opened) holder?.toggleAttribute("data-awake", true);
-    const due = start === "ahead" || (start === "opened" && opened);
-    if (due) standby?.start();
-    return due;
+  #startIfDue(attempt: Attempt): void {
+    if (attempt.opened) attempt.holder?.toggleAttribute("data-awake", true);
+    if (isDue(attempt)) attempt.standby?.start();
   }
 }

@@ -3,7 +3,8 @@ import { property, query } from "lit/decorators.js";
 import { guard } from "lit/directives/guard.js";
 import { repeat } from "lit/directives/repeat.js";
 import { appOf, isFinal, type Schema, textOf } from "../client/index.js";
-import { define, StyledElement } from "../ui/element.js";
+import { define } from "../ui/element.js";
+import { PausableElement } from "../ui/pause.js";
 import type { CasementView } from "../view/index.js";
 import type { Conversation } from "./conversation.js";
 import { copyButton } from "./copy.js";
@@ -21,7 +22,7 @@ const LOAD_AHEAD = 900;
 const CHARACTERS_PER_MS = 700;
 
 /** The scrolling list of one conversation's messages. It is never reused for another. */
-export class Messages extends StyledElement {
+export class Messages extends PausableElement {
   @property({ attribute: false }) conversation!: Conversation;
   @property({ attribute: false }) locale = "en";
   @property({ attribute: false }) theme?: string;
@@ -69,9 +70,22 @@ export class Messages extends StyledElement {
   }
 
   protected override updated(): void {
-    this.#end ??= new EndFollower(this.scroller, this.column, () => this.requestUpdate());
+    this.#end ??= new EndFollower(
+      this.scroller,
+      this.column,
+      () => this.#openedApp(),
+      () => this.requestUpdate(),
+    );
     // After the next paint, so that the newest messages show first.
     if (this.conversation.hasOlder) requestAnimationFrame(() => setTimeout(() => this.#loadOlderIfNear()));
+  }
+
+  /** The View at the very end, if the person has just opened it. They read it from its top. */
+  #openedApp(): Element | null {
+    const { transcript, outbox } = this.conversation;
+    const call = transcript.last?.live && !outbox.length ? transcript.last.Messages[0] : undefined;
+    const app = call?.ToolCall?.Origin === "user" && appOf(call);
+    return app ? this.column.querySelector(`[thread-id="${CSS.escape(app.ThreadId)}"]`) : null;
   }
 
   #loadOlderIfNear(): void {

@@ -1,11 +1,14 @@
 import { css, html, nothing, type PropertyValues } from "lit";
 import { property, query, state } from "lit/decorators.js";
 import { keyed } from "lit/directives/keyed.js";
+import { live } from "lit/directives/live.js";
 import { repeat } from "lit/directives/repeat.js";
 import { appOf, type CasementError, type Client, type ClientEvent, type Schema } from "../client/index.js";
 import "../ui/approvals.js";
-import { define, StyledElement } from "../ui/element.js";
+import type { Approvals } from "../ui/approvals.js";
+import { define } from "../ui/element.js";
 import { type CasementEventMap, raise } from "../ui/events.js";
+import { PausableElement } from "../ui/pause.js";
 import "../view/index.js";
 import { prepare } from "../view/spare.js";
 import type { Catalog } from "./catalog.js";
@@ -30,7 +33,7 @@ import { welcome, welcomeStyles } from "./welcome.js";
 type App = Schema<"ToolDescription">;
 
 /** The open conversation: its title, its messages or the launcher, approvals and the composer. */
-export class Pane extends StyledElement {
+export class Pane extends PausableElement {
   @property({ attribute: false }) client!: Client;
   @property({ attribute: false }) catalog!: Catalog;
   @property({ attribute: false }) conversationId = "";
@@ -47,6 +50,7 @@ export class Pane extends StyledElement {
   /** The Views that are fullscreen or floating. */
   @state() private lifted: string[] = [];
 
+  @query("casement-approvals") private approvals?: Approvals;
   @query("casement-composer") private composer?: Composer;
   @query("casement-messages:last-of-type") private messages?: Messages;
   @query(".backstage > div") backstage!: HTMLElement;
@@ -123,6 +127,8 @@ export class Pane extends StyledElement {
     const { id, title } = this.#current;
     if (!id || this.#announced === id + title) return;
     this.#announced = id + title;
+    // A prompt can come before a new conversation has been drawn.
+    if (this.approvals) this.approvals.conversationId = id;
     raise(this, "casement-conversation", { conversationId: id, title });
   }
 
@@ -188,9 +194,9 @@ export class Pane extends StyledElement {
 
   async #run(app: App, json: string): Promise<void> {
     this.problem = undefined;
-    const running = this.#current.run(app, json);
-    this.#headStart.open(app, running);
-    await running;
+    const run = this.#current.run(app, json);
+    this.#headStart.open(app, run);
+    await run.started;
     rememberOpened(app);
     this.#closeDialog();
     if (this.#current.transcript.first !== this.#current.transcript.last) this.messages?.toEnd();
@@ -265,7 +271,7 @@ export class Pane extends StyledElement {
       ${current.isEmpty ? welcome(this.catalog, this.#launcher(t), t, this.onSettings) : nothing}
       <div class="dock">
         ${this.#status(t)}
-        <casement-approvals .client=${this.client} .conversationId=${current.id} .locale=${this.locale}
+        <casement-approvals .client=${this.client} .conversationId=${live(current.id)} .locale=${this.locale}
           .floating=${this.lifted.length > 0}></casement-approvals>
         <casement-composer .t=${t} .running=${current.transcript.running.length > 0} .onSend=${(text: string) => this.#send(text)}
           .onStop=${() => current.stop()} .onApps=${() => this.#choose("apps")}></casement-composer>

@@ -1,5 +1,5 @@
 import type { Schema } from "../client/index.js";
-import { recall, remember } from "../view/storage.js";
+import { recall, remember } from "../ui/storage.js";
 
 type App = Schema<"ToolDescription">;
 

@@ -5,9 +5,11 @@ export class EndFollower {
   #released = false;
   #observer = new ResizeObserver(() => this.#onResize());
 
+  /** `held` gives an element whose top is not to be scrolled away by its own growth. */
   constructor(
     private readonly scroller: HTMLElement,
     content: Element,
+    private readonly held: () => Element | null,
     private readonly changed: () => void,
   ) {
     scroller.addEventListener("scroll", () => this.#onScroll(), { passive: true });
@@ -26,9 +28,13 @@ export class EndFollower {
     this.#released = true;
   }
 
-  get #atEnd(): boolean {
+  get #below(): number {
     const { scrollHeight, scrollTop, clientHeight } = this.scroller;
-    return scrollHeight - scrollTop - clientHeight < 4;
+    return scrollHeight - scrollTop - clientHeight;
+  }
+
+  get #atEnd(): boolean {
+    return this.#below < 4;
   }
 
   #onScroll(): void {
@@ -40,8 +46,18 @@ export class EndFollower {
 
   #onResize(): void {
     if (this.#released || this.#atEnd) this.#set(this.#atEnd);
-    else if (this.following) this.toEnd();
+    else if (this.following) this.#follow();
     this.#released = false;
+  }
+
+  #follow(): void {
+    const { scroller } = this;
+    const room = (this.held()?.getBoundingClientRect().top ?? Infinity) - scroller.getBoundingClientRect().top;
+    if (room < 0 || room >= this.#below) this.toEnd();
+    else {
+      scroller.scrollBy(0, Math.floor(room));
+      this.#set(false);
+    }
   }
 
   #set(following: boolean): void {

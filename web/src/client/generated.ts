@@ -1766,6 +1766,11 @@ export interface components {
         ViewTemplate: {
             /** @description The `allow` attribute for both frames. */
             Allow: string;
+            /**
+             * Format: int64
+             * @description The size of its HTML.
+             */
+            Bytes: number;
             /** @description What was declared and not granted, and why. */
             Diagnostics: string[];
             /** @description Ways to load the View, the best first. */

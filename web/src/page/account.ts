@@ -3,7 +3,7 @@ import { until } from "lit/directives/until.js";
 import { Client, type Schema } from "../client/index.js";
 import { translations } from "../ui/i18n.js";
 import { preferences, setPreferences, tokenIn } from "../ui/preferences.js";
-import { signInError } from "./session.js";
+import { signInError, signInWithProvider } from "./session.js";
 
 const text = translations(
   {
@@ -54,10 +54,6 @@ function choice(name: "theme" | "lang", label: string, options: Record<string, s
 const methods: Promise<Partial<Schema<"SignInMethods">>> = fetch("/auth/methods")
   .then((response) => response.json())
   .catch(() => ({}));
-
-function signInWithProvider(): void {
-  location.assign(`/auth/login?${new URLSearchParams({ next: location.pathname + location.search })}`);
-}
 
 export function signInForm(lang: string) {
   const t = text(lang);

@@ -3,6 +3,7 @@ import { live } from "lit/directives/live.js";
 import "../chat/app.js";
 import "../chat/element.js";
 import type { CasementEventMap } from "../ui/events.js";
+import { pause } from "../ui/pause.js";
 import { preferences, setPreferences } from "../ui/preferences.js";
 import { preferenceRows, signInForm } from "./account.js";
 import "./page.css";
@@ -10,11 +11,24 @@ import { startPage } from "./session.js";
 
 const conversationInPath = () => /^\/c\/([^/]+)/.exec(location.pathname)?.[1] ?? "";
 
-function onConversation({ detail }: CasementEventMap["casement-conversation"]): void {
-  const { conversationId, title } = detail;
+/** A new address keeps the browser busy for as long as a frame, so it waits for an app that is being opened. */
+const ADDRESS_DELAY_MS = 200;
+
+type Announcement = CasementEventMap["casement-conversation"];
+
+let lateAddress: number | undefined;
+
+function showAddress({ conversationId, title }: Announcement["detail"]): void {
   document.title = title ? `${title} · Casement` : "Casement";
-  if (conversationId !== conversationInPath())
-    history.pushState(null, "", conversationId ? `/c/${conversationId}` : "/");
+  if (conversationId === conversationInPath()) return;
+  history.pushState(null, "", conversationId ? `/c/${conversationId}` : "/");
+  draw();
+}
+
+function onConversation({ detail }: Announcement): void {
+  clearTimeout(lateAddress);
+  if (pause) lateAddress = setTimeout(showAddress, ADDRESS_DELAY_MS, detail);
+  else showAddress(detail);
 }
 
 function signOut(): void {

@@ -7,6 +7,7 @@ import { define, StyledElement } from "../ui/element.js";
 import { translations } from "../ui/i18n.js";
 import { revealInvisible } from "../ui/json.js";
 import { applyPreferences, preferences, setPreferences, watchPreferences } from "../ui/preferences.js";
+import { recall, remember } from "../ui/storage.js";
 import { base, tokens } from "../ui/styles.js";
 
 const text = translations(
@@ -15,6 +16,7 @@ const text = translations(
     question: (present: string, other: string) =>
       `You are signed in as ${present}, and this link signs in as ${other}. Whoever made the link can read what you write in that account.`,
     unusable: "This sign-in link does not work",
+    failed: "Signing in did not work. Try again.",
     stay: "Stay signed in",
     change: "Switch account",
   },
@@ -23,6 +25,7 @@ const text = translations(
     question: (present, other) =>
       `你当前以 ${present} 的身份登录，而此链接会以 ${other} 的身份登录。生成此链接的人可以看到你在该账号中写下的内容。`,
     unusable: "此登录链接无法使用",
+    failed: "登录未成功，请重试。",
     stay: "保持当前登录",
     change: "切换账号",
   },
@@ -30,6 +33,13 @@ const text = translations(
 
 /** Why the last sign-in through the OpenID provider failed. */
 export let signInError = "";
+
+const AWAY_KEY = "casement-at-provider";
+
+export function signInWithProvider(): void {
+  remember("sessionStorage", AWAY_KEY, "yes");
+  location.assign(`/auth/login?${new URLSearchParams({ next: location.pathname + location.search })}`);
+}
 
 type Session = Reply<"DescribeSession">;
 
@@ -88,8 +98,12 @@ async function mayReplaceSession(token: string): Promise<boolean> {
 async function followSignInLink(): Promise<void> {
   const fragment = new URLSearchParams(location.hash.slice(1));
   const token = fragment.get("token");
-  if (!token && !fragment.has("error")) return;
-  signInError = fragment.get("error") ?? "";
+  const error = fragment.get("error");
+  const wasAway = recall("sessionStorage", AWAY_KEY);
+  if (wasAway) remember("sessionStorage", AWAY_KEY, "");
+  if (!token && !error) return;
+  // Any site can link here with words of its own, which would look like ours.
+  signInError = error ? (wasAway ? error : text(document.documentElement.lang).failed) : "";
   history.replaceState(history.state, "", location.pathname + location.search);
   const accepted = token && (!preferences.token || preferences.token === token || (await mayReplaceSession(token)));
   setPreferences(accepted ? { token } : {});

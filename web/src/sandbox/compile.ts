@@ -6,8 +6,9 @@ const OBSTACLES = "base, meta[http-equiv=content-security-policy i], script[type
 /** Compiling a longer document outlasts the pause before a click, and would make the person wait. */
 const MAX_CHARACTERS = 2_000_000;
 
-/** The first line has V8 compile every function now, and not at its first call. The second is true of an inline module. */
-const PREFACE = "//# allFunctionsCalledOnLoad\nimport.meta.url = document.baseURI;";
+/** The comment has V8 compile every function now, and not at its first call. The rest makes the module like an inline one. */
+const preface = (line: number) =>
+  `//# allFunctionsCalledOnLoad${"\n".repeat(Math.max(1, line - 1))}import.meta.url = document.baseURI;`;
 
 /**
  * Whether a module may name others, which a browser may fetch as it preloads it. Such a declaration begins a statement,
@@ -32,9 +33,11 @@ export async function compileAhead(html: string): Promise<string> {
   for (const script of inert.scripts) {
     const { text } = script;
     if (script.type !== "module" || script.hasAttribute("src") || text.startsWith("#!") || mayImport(text)) continue;
-    const href = URL.createObjectURL(new Blob([PREFACE, text], { type: "text/javascript" }));
+    const inline = `>${text}</script>`;
+    const line = html.slice(0, html.indexOf(inline)).split("\n").length;
+    const href = URL.createObjectURL(new Blob([preface(line), text], { type: "text/javascript" }));
     const loading = preload(href);
-    const parts = compiled.split(`>${text}</script>`);
+    const parts = compiled.split(inline);
     if ((await loading) && parts.length === 2) compiled = parts.join(` src="${href}"></script>`);
   }
   return compiled;

@@ -78,12 +78,19 @@ function memoryStorage(): Storage {
   }) as unknown as Storage;
 }
 
+// The browser is asked only when the View wants storage, because it waits for another process to answer.
 for (const name of ["localStorage", "sessionStorage"] as const) {
-  try {
-    window[name].length;
-  } catch {
-    Object.defineProperty(window, name, { value: memoryStorage(), configurable: true });
-  }
+  const real = Object.getOwnPropertyDescriptor(window, name)?.get;
+  let inMemory: Storage | undefined;
+  const get = () => {
+    try {
+      return real?.call(window);
+    } catch {
+      inMemory ??= memoryStorage();
+      return inMemory;
+    }
+  };
+  Object.defineProperty(window, name, { get, configurable: true });
 }
 
 // Until the person turns to this View, it neither takes the keyboard nor scrolls the conversation.

@@ -21,8 +21,9 @@ const { port1: page, port2 } = new MessageChannel();
 
 let frame: HTMLIFrameElement | undefined;
 let opened: string | undefined;
-/** The View that the frame was asked to hold. `confirmed` tells its document from an error page. */
-let held: { url: string; loading: Promise<void>; loaded?: boolean; confirmed?: boolean } | undefined;
+/** The View that the frame was asked to hold. `holding` tells its document from an error page. */
+let held: { url: string; holding: Promise<boolean>; loaded?: boolean } | undefined;
+let onHeld: (() => void) | undefined;
 let heard = false;
 let lostTimer: number | undefined;
 let allowance = BURST;
@@ -48,21 +49,25 @@ function loaded() {
   heard = false;
 }
 
-async function hold(url: string, allow: string) {
+function hold(url: string, allow: string) {
   const loading = new Promise<void>((resolve) => createFrame(`${url}?held`, allow, () => resolve()));
-  held = { url, loading };
-  await loading;
-  held.loaded = true;
+  const confirmed = new Promise<boolean>((resolve) => {
+    onHeld = () => resolve(true);
+    loading.then(() => setTimeout(resolve, LOAD_GRACE_MS, false));
+  });
+  const attempt = { url, holding: loading.then(() => confirmed), loaded: false };
+  loading.then(() => Object.assign(attempt, { loaded: true }));
+  held = attempt;
 }
 
 async function open(url: string, allow: string) {
   // A spare may have been given its View already.
   if (url === opened) return;
   opened = url;
-  if (url === held?.url) await held.loading;
+  const holdsIt = url === held?.url && (await held.holding);
   if (!frame || !held?.loaded) return createFrame(url, allow, loaded);
   frame.onload = loaded;
-  if (url === held.url && held.confirmed) toView(RELEASE);
+  if (holdsIt) toView(RELEASE);
   // Setting `src` would add an entry to the page's history.
   else frame.contentWindow?.location.replace(url);
 }
@@ -104,8 +109,9 @@ function relay(event: MessageEvent) {
 
 addEventListener("message", (event) => {
   if (!event.source || event.source !== frame?.contentWindow || event.origin !== viewOrigin) return;
-  if (held && !held.confirmed && event.data === HELD) {
-    held.confirmed = true;
+  if (onHeld && event.data === HELD) {
+    onHeld();
+    onHeld = undefined;
     return;
   }
   relay(event);

@@ -1,4 +1,4 @@
-import { recall, remember } from "./storage.js";
+import { recall, remember } from "../ui/storage.js";
 
 const START_HEIGHT = 50;
 /** What a View gets if its height only ever mirrors its frame's. */

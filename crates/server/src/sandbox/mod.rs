@@ -75,6 +75,7 @@ impl Server {
             allow: template.grant.allow_attribute(),
             diagnostics: template.grant.diagnostics,
             hash: template.row.hash,
+            bytes: template.row.bytes,
             handshake_ms: u64::from(limits.view_handshake_seconds) * 1000,
             view_state_bytes: limits.view_state_bytes,
         }

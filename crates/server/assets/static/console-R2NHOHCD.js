@@ -1,1 +1,0 @@
-import"./chunk-EGSY6F3Q.js";

@@ -1,0 +1,1 @@
+import"./chunk-7BHC5B2I.js";
