@@ -11,7 +11,7 @@ mod spec;
 /// An imported server has no settings of this kind.
 mod identity {
     #[derive(Default)]
-    pub struct Identity;
+    pub struct Identity {}
 
     impl Identity {
         pub fn check(&self, _: &crate::spec::Transport) -> Result<(), (&'static str, &'static str)> {
