@@ -97,7 +97,10 @@ test("page script", async ({ browser, start, serve }) => {
   const weigh = (visit: Visit) => (round: number) =>
     inFreshPage(browser, async (page) => {
       const scripts: Promise<Buffer>[] = [];
-      page.on("response", (reply) => reply.request().resourceType() === "script" && scripts.push(reply.body()));
+      page.on("response", (reply) => {
+        // A `blob:` script is the View's own, which is inline in other hosts.
+        if (reply.request().resourceType() === "script" && !reply.url().startsWith("blob:")) scripts.push(reply.body());
+      });
       const open = await visit(page, "Get Time", round);
       await fromClick(page, "painted", () => open.click());
       return (await Promise.all(scripts)).reduce((sum, script) => sum + gzipSync(script).length, 0) / 1000;

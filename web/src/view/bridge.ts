@@ -1,4 +1,5 @@
 import type { McpUiHostContext } from "@modelcontextprotocol/ext-apps";
+import { isFinal } from "../client/index.js";
 import { REPORT } from "../sandbox/wire.js";
 import { raise } from "../ui/events.js";
 import { Delivery } from "./call.js";
@@ -11,6 +12,8 @@ import { MALFORMED, Rpc, RpcError } from "./rpc.js";
 import type { Session } from "./session.js";
 
 const TEARDOWN_MS = 1500;
+/** Listing its tools takes a View as long as drawing a result, so one that has its result at the start draws it first. */
+const DRAW_FIRST_MS = 300;
 
 /** The MCP Apps conversation with one document of a View. */
 export class Bridge {
@@ -132,7 +135,11 @@ export class Bridge {
   }
 
   #offerTools(): void {
-    this.#tools ??= import("./offered-tools.js").then(({ OfferedTools }) => new OfferedTools(this.session, this.rpc));
+    const { session, rpc } = this;
+    const wait = session.message && isFinal(session.message.Status) ? DRAW_FIRST_MS : 0;
+    this.#tools ??= new Promise((resolve) => setTimeout(resolve, wait))
+      .then(() => import("./offered-tools.js"))
+      .then(({ OfferedTools }) => new OfferedTools(session, rpc));
     this.#tools.then((tools) => tools.refresh());
   }
 

@@ -1,0 +1,1 @@
+import"./chunk-LL56ZE2W.js";

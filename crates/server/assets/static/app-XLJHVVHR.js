@@ -1,1 +1,0 @@
-import"./chunk-7BHC5B2I.js";
