@@ -112,7 +112,7 @@ test("a held View keeps its policy, and a strict one still runs its modules", as
 
 test("a held View is not shown once its template has changed", async ({ page, stage }) => {
   const html = (name: string) => raw("connect()", `<script type="module">window.release = "${name}"</script>`);
-  const { host, app } = await stage({ html: html("first"), toml: "start_ahead = false" });
+  const { host, app } = await stage({ html: html("first"), cache: { ttlMs: 0 }, toml: "start_ahead = false" });
   await host.open(page);
   await compiled(page);
   app.set(spec({ html: html("second") }));

@@ -91,7 +91,7 @@ test("what changed while it waited reaches a View before its input, in a model's
 });
 
 test("a View of a template that has since changed gets nothing, and is removed", async ({ page, stage }) => {
-  const { host, app } = await stage();
+  const { host, app } = await stage({ cache: { ttlMs: 0 } });
   await host.open(page);
   await standby(page);
   app.set(spec({ html: raw("connect()", "<p>Second release</p>") }));
@@ -99,6 +99,31 @@ test("a View of a template that has since changed gets nothing, and is removed",
   await running(page);
   await expect(view(page).getByText("Second release")).toBeVisible();
   await expect.poll(() => viewFrames(page)).toEqual(["view"]);
+});
+
+test("pointing at an app that has waited reads its template again, and a new one replaces it", async ({
+  page,
+  stage,
+}) => {
+  const { host, app } = await stage();
+  await page.clock.install();
+  await host.open(page);
+  await standby(page);
+  app.set(spec({ html: raw("connect()", "<p>Second release</p>") }));
+  await page.clock.fastForward(2500);
+  await button(page, "Probe").hover();
+  const texts = () =>
+    Promise.all(
+      page
+        .frames()
+        .filter(onViewOrigin)
+        .map((frame) => frame.content().catch(() => "")),
+    );
+  await expect.poll(texts).toEqual([expect.stringContaining("Second release")]);
+  await standby(page);
+  await button(page, "Probe").click();
+  await running(page);
+  expect(await wasAdopted(page)).toBe(true);
 });
 
 test("the app pointed at starts in place of the first, then the last one opened does, and only for a while", async ({

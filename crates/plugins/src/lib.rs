@@ -5,6 +5,7 @@
 //! results over as the JSON text that the server sent.
 
 mod account;
+mod answers;
 mod callers;
 mod catalog;
 mod connection;
@@ -38,6 +39,7 @@ use tokio::sync::{Semaphore, broadcast};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
+pub use answers::Purpose;
 pub use diagnostics::{Change, ChangeKind, State, Status};
 pub use elicitation::{Answer, CallEvent, CallOptions, Elicitation};
 pub use error::Error;

@@ -1,12 +1,11 @@
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use tokio::time::Instant;
 use tokio_util::sync::DropGuard;
 
+use crate::answers::{Answers, Purpose, Question};
 use crate::callers::Caller;
 use crate::catalog::Hints;
 use crate::connection::Connection;
@@ -24,8 +23,6 @@ use crate::tool::ToolList;
 use crate::wire::Request;
 use crate::writing::Arguments;
 
-const CACHE_BYTES: u64 = 64 << 20;
-const CACHE_IDLE: Duration = Duration::from_secs(60 * 60);
 const RESOURCE_PAGES: usize = 50;
 /// How often one request follows its user to a new slot.
 const MOVES: usize = 4;
@@ -34,29 +31,15 @@ const MOVES: usize = 4;
 pub struct Plugin {
     pub(crate) context: Arc<Context>,
     pub(crate) slots: Arc<Slots>,
-    cache: moka::sync::Cache<CacheKey, (Arc<str>, Instant)>,
+    answers: Answers,
     _stop: DropGuard,
-}
-
-#[derive(Clone, Eq, Hash, PartialEq)]
-struct CacheKey {
-    edition: u64,
-    /// `None` for an entry that the server called public.
-    user: Option<String>,
-    method: &'static str,
-    params: Map<String, Value>,
 }
 
 impl Plugin {
     pub(crate) fn start(context: Context) -> Arc<Self> {
-        let cache = moka::sync::Cache::builder()
-            .max_capacity(CACHE_BYTES)
-            .time_to_idle(CACHE_IDLE)
-            .weigher(|_, (result, _): &(Arc<str>, Instant)| u32::try_from(result.len() + 512).unwrap_or(u32::MAX))
-            .build();
         let context = Arc::new(context);
         let _stop = context.stop.clone().drop_guard();
-        Arc::new(Self { slots: Slots::start(context.clone()), context, cache, _stop })
+        Arc::new(Self { slots: Slots::start(context.clone()), answers: Answers::new(context.clone()), context, _stop })
     }
 
     /// Whether it runs with exactly these settings.
@@ -106,15 +89,28 @@ impl Plugin {
     }
 
     pub async fn read_resource(&self, user: &str, uri: &str) -> Result<Arc<str>, Error> {
-        self.cached(user, &Request::read(uri, user)).await
+        self.read_resource_for(Purpose::Other, user, uri).await
+    }
+
+    pub async fn read_resource_for(&self, purpose: Purpose, user: &str, uri: &str) -> Result<Arc<str>, Error> {
+        self.cached(purpose, user, &Request::read(uri, user)).await
     }
 
     pub async fn list_resources(&self, user: &str, cursor: Option<String>) -> Result<Arc<str>, Error> {
-        self.cached(user, &Request::list("resources/list", cursor, Some(user))).await
+        self.list_resources_for(Purpose::Other, user, cursor).await
+    }
+
+    async fn list_resources_for(
+        &self,
+        purpose: Purpose,
+        user: &str,
+        cursor: Option<String>,
+    ) -> Result<Arc<str>, Error> {
+        self.cached(purpose, user, &Request::list("resources/list", cursor, Some(user))).await
     }
 
     pub async fn list_resource_templates(&self, user: &str, cursor: Option<String>) -> Result<Arc<str>, Error> {
-        self.cached(user, &Request::list("resources/templates/list", cursor, Some(user))).await
+        self.cached(Purpose::Other, user, &Request::list("resources/templates/list", cursor, Some(user))).await
     }
 
     /// Any request that changes nothing, past every cache.
@@ -129,7 +125,7 @@ impl Plugin {
     }
 
     /// The `_meta` of the `resources/list` entry for `uri`, if there is one.
-    pub async fn listed_resource_meta(&self, user: &str, uri: &str) -> Option<Value> {
+    pub async fn listed_resource_meta(&self, purpose: Purpose, user: &str, uri: &str) -> Option<Value> {
         #[derive(Deserialize)]
         struct Page<'a> {
             #[serde(borrow)]
@@ -137,7 +133,7 @@ impl Plugin {
         }
         let mut cursor = None;
         for _ in 0..RESOURCE_PAGES {
-            let page = self.list_resources(user, cursor.clone()).await.ok()?;
+            let page = self.list_resources_for(purpose, user, cursor.clone()).await.ok()?;
             let entries = serde_json::from_str::<Page>(&page).ok()?.resources;
             let mut entries = entries.iter().filter_map(|entry| json::parse::<Value>(entry.get()).ok());
             if let Some(mut entry) = entries.find(|entry| entry["uri"] == uri) {
@@ -148,22 +144,14 @@ impl Plugin {
         None
     }
 
-    async fn cached(&self, user: &str, request: &Arc<Request>) -> Result<Arc<str>, Error> {
+    async fn cached(&self, purpose: Purpose, user: &str, request: &Arc<Request>) -> Result<Arc<str>, Error> {
         self.attempt(user, Repeat::Safe, |slot, connection| async move {
-            let (edition, method) = (slot.catalog.resources_edition(), request.method);
-            let public = CacheKey { edition, user: None, method, params: request.params.clone() };
-            let private = CacheKey { user: Some(user.to_owned()), ..public.clone() };
-            let fresh = |key: &CacheKey| self.cache.get(key).filter(|(_, expires)| Instant::now() < *expires);
-            if let Some((result, _)) = fresh(&public).or_else(|| fresh(&private)) {
+            let question = Question::new(slot.catalog.resources_edition(), user, request);
+            if let Some(result) = self.answers.recall(&question, purpose) {
                 return Ok(result);
             }
             let result = self.send(&connection, request).await?;
-            let hints = Hints::of(&result);
-            if let Some(ttl) = hints.ttl().filter(|ttl| !ttl.is_zero()) {
-                // A server that knows who asks may have shaped the result, whatever its SDK says by default.
-                let key = if hints.is_public() && !self.context.identity.assertion_in_meta { public } else { private };
-                self.cache.insert(key, (result.clone(), Instant::now() + ttl));
-            }
+            self.answers.keep(question, purpose, result.clone());
             Ok(result)
         })
         .await

@@ -44,6 +44,8 @@ pub struct Timing {
     pub connect: Duration,
     /// How often an HTTP server's tools are listed again when it gives no `ttlMs`.
     pub relist: Duration,
+    /// How long a template that was read ahead serves its View, when its server gives no `ttlMs`.
+    pub set_aside: Duration,
     /// How long a user's session lives unused.
     pub session_idle: Duration,
 }
@@ -55,6 +57,7 @@ impl Default for Timing {
             discover: Duration::from_secs(1),
             connect: Duration::from_secs(60),
             relist: Duration::from_secs(30),
+            set_aside: Duration::from_secs(3),
             session_idle: Duration::from_secs(30 * 60),
         }
     }

@@ -80,6 +80,7 @@ wire! {
     }
 
     /// Reads the template that a tool would open, so that the page can get frames ready. The tool is not called.
+    /// If its server gives no `ttlMs`, that read also serves the user's next View of it, within 3 seconds.
     pub struct PrepareViewRequest {
         pub plugin_id: String,
         pub tool_name: String,

@@ -12,7 +12,15 @@ export const RESULT = {
 };
 
 /** A server whose tool `show` opens `html`, and whose tool `echo` echoes. */
-export const spec = ({ html = raw(), ui = {}, reply = { result: RESULT }, tools = [], resources = [] } = {}) => ({
+export const spec = ({
+  html = raw(),
+  ui = {},
+  reply = { result: RESULT },
+  tools = [],
+  resources = [],
+  cache = {},
+} = {}) => ({
+  cache,
   tools: [{ name: "show", title: "Probe", _meta: { ui: { resourceUri: URI } }, reply }, { name: "echo" }, ...tools],
   resources: [{ uri: URI, text: html, _meta: { ui } }, ...resources],
 });

@@ -15,6 +15,8 @@ const WAIT_MS = 45_000;
 const CLAIM_MS = 3000;
 /** How long it is given frames and full priority, in which to load and lay itself out. After that the browser throttles it. */
 const AWAKE_MS = 1500;
+/** The backend sets a template aside for 3 s, so that the click need not wait for it to be read again. */
+const READ_AGAIN_MS = 2000;
 /** A View that was compiled whole draws its result sooner. A larger one would not have started by the time of the click. */
 const COMPILED_FIRST_BYTES = 512 * 1024;
 
@@ -22,6 +24,9 @@ interface Attempt {
   app: App;
   /** The person has opened the app. */
   opened: boolean;
+  /** When its template was last asked for. */
+  readAt: number;
+  hash?: string;
   start?: Schema<"ViewStart">;
   standby?: Standby;
   holder?: HTMLElement;
@@ -44,7 +49,9 @@ export class HeadStart {
 
   expect(app: App): void {
     // An app that has been opened is no guess, and keeps its frame.
-    if (!(this.isOn && this.#attempt?.opened) && !this.pane.ownerDocument.hidden) this.#attemptFor(app);
+    if ((this.isOn && this.#attempt?.opened) || this.pane.ownerDocument.hidden) return;
+    const attempt = this.#attemptFor(app);
+    if (attempt && performance.now() - attempt.readAt > READ_AGAIN_MS) this.#readAgain(attempt).catch(() => {});
   }
 
   open(app: App, { started, ended }: Run): void {
@@ -80,7 +87,7 @@ export class HeadStart {
     if (!canKeepSpare || this.#barred.has(name)) return undefined;
     if (this.isOn && this.#attempt && nameOf(this.#attempt.app) === name) return this.#attempt;
     this.cancel();
-    const attempt = { app, opened: false };
+    const attempt = { app, opened: false, readAt: 0 };
     this.#attempt = attempt;
     this.#endIn(attempt, WAIT_MS);
     // Whatever is wrong is reported when the View is opened.
@@ -88,10 +95,22 @@ export class HeadStart {
     return attempt;
   }
 
-  async #prepare(attempt: Attempt): Promise<void> {
+  #read(attempt: Attempt) {
     const { PluginId, ToolName } = attempt.app;
-    const { client, backstage, theme, locale, viewMaxHeight } = this.pane;
-    const prepared = await client.call("PrepareView", { PluginId, ToolName });
+    attempt.readAt = performance.now();
+    return this.pane.client.call("PrepareView", { PluginId, ToolName });
+  }
+
+  async #readAgain(attempt: Attempt): Promise<void> {
+    const { Template } = await this.#read(attempt);
+    if (attempt !== this.#attempt || attempt.opened || Template.Hash === attempt.hash) return;
+    this.cancel();
+    this.expect(attempt.app);
+  }
+
+  async #prepare(attempt: Attempt): Promise<void> {
+    const { backstage, theme, locale, viewMaxHeight } = this.pane;
+    const prepared = await this.#read(attempt);
     const [way] = waysOf(prepared.Template);
     if (attempt !== this.#attempt || !way) return;
     const holder = backstage.appendChild(document.createElement("div"));
@@ -102,6 +121,7 @@ export class HeadStart {
     await stage.updateComplete;
     if (attempt !== this.#attempt) return holder.remove();
     attempt.holder = holder;
+    attempt.hash = prepared.Template.Hash;
     attempt.standby = new Standby(holder, stage, way, prepared, () => this.#barred.add(nameOf(attempt.app)));
     // Opaque origins share a process, so a View that spins there would stop other apps.
     attempt.start = prepared.Start === "ahead" && way.Mode === "opaque" ? "opened" : prepared.Start;

@@ -1506,7 +1506,10 @@ export interface components {
             /** @description The MCP definition of the tool as JSON text. */
             Tool: string;
         };
-        /** @description Reads the template that a tool would open, so that the page can get frames ready. The tool is not called. */
+        /**
+         * @description Reads the template that a tool would open, so that the page can get frames ready. The tool is not called.
+         *     If its server gives no `ttlMs`, that read also serves the user's next View of it, within 3 seconds.
+         */
         PrepareViewRequest: {
             PluginId: string;
             ToolName: string;

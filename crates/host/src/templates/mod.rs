@@ -12,7 +12,7 @@ use base64::{
     engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
 };
 use casement_apps::{Grant, MIME_TYPE};
-use casement_plugins::Plugin;
+use casement_plugins::{Plugin, Purpose};
 use casement_protocol::*;
 use casement_store::TemplateRow;
 use futures::future::join_all;
@@ -52,13 +52,13 @@ impl Offered {
     /// Takes the template out of the `result` of reading `uri`. If that has no metadata, the list entry's counts.
     pub async fn from_read(result: &str, plugin: &Plugin, user: &str, uri: &str) -> Result<Self> {
         let (html, ui) = pick_html(result, uri)?;
-        Ok(Self::new(html, ui, plugin, user, uri).await)
+        Ok(Self::new(html, ui, listed_ui(Purpose::Other, plugin, user, uri)).await)
     }
 
-    async fn new(html: String, own_ui: Option<Value>, plugin: &Plugin, user: &str, uri: &str) -> Self {
+    async fn new(html: String, own_ui: Option<Value>, listed_ui: impl Future<Output = Value>) -> Self {
         let mut ui = match own_ui {
             Some(ui) => ui,
-            None => listed_ui(plugin, user, uri).await,
+            None => listed_ui.await,
         };
         ui.sort_all_objects();
         Self { html, ui }
@@ -77,10 +77,16 @@ impl Host {
     }
 
     /// Reads what the plugin offers now, and returns the hash of the version that a new View gets.
-    pub(crate) async fn current_template(&self, plugin_id: &str, user: &str, uri: &str) -> Result<String> {
+    pub(crate) async fn current_template(
+        &self,
+        purpose: Purpose,
+        plugin_id: &str,
+        user: &str,
+        uri: &str,
+    ) -> Result<String> {
         let deadline = seconds(self.limits().view_handshake_seconds);
         let plugin = self.plugin(plugin_id)?;
-        let reading = self.review.versions.read(&plugin, user, uri, self.limits().template_bytes);
+        let reading = self.review.versions.read(purpose, &plugin, user, uri, self.limits().template_bytes);
         let offered = tokio::time::timeout(deadline, reading).await.map_err(|_| {
             ErrorCode::FailedOperation
                 .because(format!("The plugin did not send {uri} within `limits.view_handshake_seconds`."))
@@ -104,7 +110,7 @@ impl Host {
             let _ = self.review.choose(&versions::version(plugin_id, TOOLS_ONLY, no_view, &tools)).await;
         }
         for uri in uris {
-            match self.current_template(plugin_id, user, uri).await {
+            match self.current_template(Purpose::Other, plugin_id, user, uri).await {
                 Err(error) if error.code != ErrorCode::UnauthorizedOperation => {
                     tracing::warn!("plugin {plugin_id:?}: {error}")
                 }
@@ -163,8 +169,8 @@ fn pick_html(result: &str, uri: &str) -> Result<(String, Option<Value>)> {
     Ok((html, item.meta.and_then(|meta| serde_json::from_str(meta.get()).ok()).and_then(ui_of)))
 }
 
-async fn listed_ui(plugin: &Plugin, user: &str, uri: &str) -> Value {
-    plugin.listed_resource_meta(user, uri).await.and_then(ui_of).unwrap_or(Value::Null)
+async fn listed_ui(purpose: Purpose, plugin: &Plugin, user: &str, uri: &str) -> Value {
+    plugin.listed_resource_meta(purpose, user, uri).await.and_then(ui_of).unwrap_or(Value::Null)
 }
 
 fn ui_of(mut meta: Value) -> Option<Value> {

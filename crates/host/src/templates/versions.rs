@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use casement_plugins::{Plugin, ToolList};
+use casement_plugins::{Plugin, Purpose, ToolList};
 use casement_store::NewTemplate;
 use moka::sync::Cache;
 use serde_json::{Value, json};
@@ -41,21 +41,28 @@ impl Default for Versions {
 
 impl Versions {
     /// The version that the plugin offers this user now.
-    pub async fn read(&self, plugin: &Plugin, user: &str, uri: &str, most_bytes: usize) -> Result<Arc<NewTemplate>> {
-        let result = plugin.read_resource(user, uri).await.map_err(plugin_failure)?;
+    pub async fn read(
+        &self,
+        purpose: Purpose,
+        plugin: &Plugin,
+        user: &str,
+        uri: &str,
+        most_bytes: usize,
+    ) -> Result<Arc<NewTemplate>> {
+        let result = plugin.read_resource_for(purpose, user, uri).await.map_err(plugin_failure)?;
         let tools = plugin.tools(user).await.map_err(plugin_failure)?;
         let key = (plugin.id().to_owned(), uri.to_owned());
         if let Some(known) = self.0.get(&key)
             && (Arc::ptr_eq(&known.result, &result) || known.result == result)
             && (Arc::ptr_eq(&known.tools, &tools) || known.tools == tools)
-            && (known.listed_ui.is_none() || known.listed_ui == Some(listed_ui(plugin, user, uri).await))
+            && (known.listed_ui.is_none() || known.listed_ui == Some(listed_ui(purpose, plugin, user, uri).await))
         {
             return Ok(known.version);
         }
         let (html, ui) = pick_html(&result, uri)?;
         check_size("The template", html.len(), "template_bytes", most_bytes)?;
         let is_listed = ui.is_none();
-        let offered = Offered::new(html, ui, plugin, user, uri).await;
+        let offered = Offered::new(html, ui, listed_ui(purpose, plugin, user, uri)).await;
         let listed_ui = is_listed.then(|| offered.ui.clone());
         let version = Arc::new(version(plugin.id(), uri, offered, &tools));
         self.0.insert(key, Known { result, tools, listed_ui, version: version.clone() });

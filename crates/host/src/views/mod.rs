@@ -6,6 +6,7 @@ mod requests;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use casement_plugins::Purpose;
 use casement_protocol::*;
 use casement_store::{AuditEntry, ViewDetails, ViewRow};
 use futures::{
@@ -107,7 +108,12 @@ impl Host {
             let task = tokio::spawn(crate::RequestId::carry(async move {
                 let thread_id = app.thread_id.clone();
                 let read = async {
-                    let hash = host.current_template(&app.plugin_id, owner.key(), &app.resource_uri).await?;
+                    // Another read may have ended since the caller looked.
+                    if host.any_view(&thread_id).await?.template_hash.is_some() {
+                        return Ok(());
+                    }
+                    let hash =
+                        host.current_template(Purpose::Opening, &app.plugin_id, owner.key(), &app.resource_uri).await?;
                     host.store.set_view_template(&app.thread_id, &hash).await?;
                     let auditing = host.clone();
                     host.tasks.spawn(async move { auditing.audit_template_use(&thread_id).await });

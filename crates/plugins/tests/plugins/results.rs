@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use casement_plugins::Error;
+use casement_plugins::{Error, Purpose};
 use serde_json::{Value, json};
 
 use crate::rig::*;
@@ -136,23 +136,60 @@ async fn requests_from_the_server_are_answered_or_refused() {
     assert_says(rig.call("t").await.unwrap_err(), &["asked for more input"]);
 }
 
+fn offering(text: &str, cache: &Value) -> Value {
+    let tools = json!([{ "name": "edit", "reply": { "notify": ["notifications/resources/list_changed"] } }]);
+    json!({ "cache": cache, "tools": tools, "resources": [{ "uri": "ui://v", "text": text }] })
+}
+
 #[tokio::test]
 async fn resources_are_cached_only_as_the_server_allows() {
     let private = json!({ "ttlMs": 600_000, "cacheScope": "private" });
     let public = json!({ "ttlMs": 600_000, "cacheScope": "public" });
     let brief = json!({ "ttlMs": 1, "cacheScope": "public" });
     for (cache, reads) in [(json!({}), 3), (json!({ "ttlMs": 0 }), 3), (brief, 3), (private, 2), (public, 1)] {
-        let tools = json!([{ "name": "edit", "reply": { "notify": ["notifications/resources/list_changed"] } }]);
-        let spec = |text| json!({ "cache": cache, "tools": tools, "resources": [{ "uri": "ui://v", "text": text }] });
-        let rig = Rig::new(Over::Json, spec("first")).await;
+        let rig = Rig::new(Over::Json, offering("first", &cache)).await;
         for user in ["ann", "ann", "bob"] {
             assert_says(rig.plugin.read_resource(user, "ui://v").await.unwrap(), &["first"]);
             tokio::time::sleep(Duration::from_millis(3)).await;
         }
         assert_eq!(rig.requests("resources/read").len(), reads, "{cache}");
-        rig.set(spec("second"));
+        rig.set(offering("second", &cache));
         rig.call("edit").await.unwrap();
         assert_says(rig.plugin.read_resource("ann", "ui://v").await.unwrap(), &["second"]);
+    }
+}
+
+#[tokio::test]
+async fn what_was_read_ahead_serves_one_view_of_the_same_user() {
+    let rig = Rig::new(Over::Json, offering("first", &json!({}))).await;
+    let read = async |purpose, user| rig.plugin.read_resource_for(purpose, user, "ui://v").await.unwrap();
+    read(Purpose::Preparing, "ann").await;
+    rig.set(offering("second", &json!({})));
+    assert_says(read(Purpose::Opening, "bob").await, &["second"]);
+    assert_says(read(Purpose::Other, "ann").await, &["second"]);
+    assert_says(read(Purpose::Opening, "ann").await, &["first"]);
+    assert_says(read(Purpose::Opening, "ann").await, &["second"]);
+}
+
+#[tokio::test]
+async fn what_was_read_ahead_gives_way_to_a_hint_a_notice_a_later_read_and_time() {
+    for cause in ["hint", "notice", "later read", "time"] {
+        let cache = if cause == "hint" { json!({ "ttlMs": 0 }) } else { json!({}) };
+        let rig = Rig::tuned(Over::Json, offering("first", &cache), |_, _, timing| {
+            if cause == "time" {
+                timing.set_aside = Duration::from_millis(1);
+            }
+        })
+        .await;
+        let read = async |purpose| rig.plugin.read_resource_for(purpose, "ann", "ui://v").await.unwrap();
+        read(Purpose::Preparing).await;
+        rig.set(offering("second", &cache));
+        match cause {
+            "notice" => drop(rig.call("edit").await.unwrap()),
+            "later read" => drop(read(Purpose::Preparing).await),
+            _ => tokio::time::sleep(Duration::from_millis(3)).await,
+        }
+        assert!(read(Purpose::Opening).await.contains("second"), "{cause}");
     }
 }
 
@@ -161,11 +198,11 @@ async fn a_list_entry_is_found_on_any_page_and_the_search_ends() {
     let resources = json!([{ "uri": "ui://a" }, { "uri": "ui://b", "listMeta": { "ui": { "prefersBorder": true } } }]);
     let rig = Rig::new(Over::Json, json!({ "pageSize": 1, "resources": resources })).await;
     assert_eq!(
-        rig.plugin.listed_resource_meta("ann", "ui://b").await,
+        rig.plugin.listed_resource_meta(Purpose::Other, "ann", "ui://b").await,
         Some(json!({ "ui": { "prefersBorder": true } }))
     );
-    assert_eq!(rig.plugin.listed_resource_meta("ann", "ui://a").await, None);
+    assert_eq!(rig.plugin.listed_resource_meta(Purpose::Other, "ann", "ui://a").await, None);
     rig.set(json!({ "methods": { "resources/list": { "result": { "resources": [], "nextCursor": "same" } } } }));
-    assert_eq!(rig.plugin.listed_resource_meta("ann", "ui://b").await, None);
+    assert_eq!(rig.plugin.listed_resource_meta(Purpose::Other, "ann", "ui://b").await, None);
     assert_eq!(rig.requests("resources/list").len(), 5);
 }

@@ -16,7 +16,8 @@ use tempfile::TempDir;
 pub const MODERN: &str = "2026-07-28";
 /// Longer than any test runs, so that nothing depends on the machine's speed.
 pub const LONG: Duration = Duration::from_secs(600);
-pub const PATIENT: Timing = Timing { wait: LONG, discover: LONG, connect: LONG, relist: LONG, session_idle: LONG };
+pub const PATIENT: Timing =
+    Timing { wait: LONG, discover: LONG, connect: LONG, relist: LONG, set_aside: LONG, session_idle: LONG };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Over {

@@ -1,0 +1,1 @@
+import"./chunk-GXPQQGX7.js";

@@ -1,1 +1,0 @@
-import"./chunk-LL56ZE2W.js";
