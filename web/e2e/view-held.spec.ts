@@ -110,6 +110,18 @@ test("a held View keeps its policy, and a strict one still runs its modules", as
   expect(undeclared.requests).toEqual([]);
 });
 
+test("a module of several megabytes is loaded ahead too, and runs once at the click", async ({ page, stage }) => {
+  const module = `<script type="module">(window.lengths ??= []).push("${"x".repeat(3_000_000)}".length)</script>`;
+  const { host } = await stage({ html: raw("connect()", module), toml: "start_ahead = false" });
+  await host.open(page);
+  const frame = await compiled(page);
+  expect(await frame.evaluate(() => window.lengths)).toBeUndefined();
+  await button(page, "Probe").click();
+  await running(page);
+  expect(await inView(page, () => window.lengths)).toEqual([3_000_000]);
+  await expect(frame.locator("script[src^='blob:']")).toHaveCount(1);
+});
+
 test("a held View is not shown once its template has changed", async ({ page, stage }) => {
   const html = (name: string) => raw("connect()", `<script type="module">window.release = "${name}"</script>`);
   const { host, app } = await stage({ html: html("first"), cache: { ttlMs: 0 }, toml: "start_ahead = false" });

@@ -61,6 +61,7 @@ test("the chat works under a strict policy, takes the page's brand, and leaks no
   expect(await heard("link")).toEqual([{ name: "link", url: "https://example.com/guide" }]);
   expect(context.pages()).toHaveLength(1);
   expect((await heard("conversation")).at(-1).title).toBe("todos?");
+  await expect(page.getByRole("link", { name: "todos?" })).toHaveAttribute("href", page.url());
   expect(await heard("violation")).toEqual([]);
   expect(
     await page.evaluate(() => [leaked(), document.styleSheets.length, document.adoptedStyleSheets.length]),

@@ -145,9 +145,12 @@ export class ConversationList extends PausableElement {
     const id = item.ConversationId;
     const action = this.editing?.id === id && this.editing.action;
     if (action === "rename") return this.#renamer(item);
+    // Another site's users have no session on Casement's own page, so no link leads them there.
+    const onOwnPage = location.href.startsWith(`${this.client.server}/`);
+    const href = onOwnPage ? `${this.client.server}/c/${id}` : location.href;
     const open = (event: MouseEvent) => {
       const elsewhere = event.ctrlKey || event.metaKey || event.shiftKey;
-      if (elsewhere && location.href.startsWith(`${this.client.server}/`)) return;
+      if (elsewhere && onOwnPage) return;
       event.preventDefault();
       this.onOpen(id);
     };
@@ -155,7 +158,7 @@ export class ConversationList extends PausableElement {
       html`<button class="icon-button" title=${t[action]} aria-describedby=${id} @click=${() => this.#edit({ id, action })}>${icon(path)}</button>`;
     return html`
       <div class="row">
-        <a class="ellipsis" id=${id} href="${this.client.server}/c/${id}" aria-current=${id === this.currentId ? "page" : nothing}
+        <a class="ellipsis" id=${id} href=${href} aria-current=${id === this.currentId ? "page" : nothing}
           @click=${open}>${item.Title || t.untitled}</a>
         ${action ? nothing : html`<span>${button("rename", PENCIL)}${button("delete", TRASH)}</span>`}
       </div>

@@ -3,12 +3,12 @@
 /** With one of these in its document, a module could behave differently once it has an address. */
 const OBSTACLES = "base, meta[http-equiv=content-security-policy i], script[type=importmap i], script[integrity]";
 
-/** Compiling a longer document outlasts the pause before a click, and would make the person wait. */
-const MAX_CHARACTERS = 2_000_000;
+/** Compiling all of a longer document outlasts the pause before a click, so there each function waits for its first call. */
+const WHOLE_CHARACTERS = 2_000_000;
 
-/** The comment has V8 compile every function now, and not at its first call. The rest makes the module like an inline one. */
-const preface = (line: number) =>
-  `//# allFunctionsCalledOnLoad${"\n".repeat(Math.max(1, line - 1))}import.meta.url = document.baseURI;`;
+/** The comment has V8 compile every function now. The rest makes the module like an inline one. */
+const preface = (line: number, whole: boolean) =>
+  `${whole ? "//# allFunctionsCalledOnLoad" : ""}${"\n".repeat(Math.max(1, line - 1))}import.meta.url = document.baseURI;`;
 
 /**
  * Whether a module may name others, which a browser may fetch as it preloads it. Such a declaration begins a statement,
@@ -25,7 +25,6 @@ const preload = (href: string) =>
 
 /** Resolves to the same document, with the address of each compiled module in place of its text. */
 export async function compileAhead(html: string): Promise<string> {
-  if (html.length > MAX_CHARACTERS) return html;
   // Such a document has no window, so it loads and runs nothing.
   const inert = new DOMParser().parseFromString(html, "text/html");
   if (inert.querySelector(OBSTACLES)) return html;
@@ -35,7 +34,8 @@ export async function compileAhead(html: string): Promise<string> {
     if (script.type !== "module" || script.hasAttribute("src") || text.startsWith("#!") || mayImport(text)) continue;
     const inline = `>${text}</script>`;
     const line = html.slice(0, html.indexOf(inline)).split("\n").length;
-    const href = URL.createObjectURL(new Blob([preface(line), text], { type: "text/javascript" }));
+    const code = [preface(line, html.length <= WHOLE_CHARACTERS), text];
+    const href = URL.createObjectURL(new Blob(code, { type: "text/javascript" }));
     const loading = preload(href);
     const parts = compiled.split(inline);
     if ((await loading) && parts.length === 2) compiled = parts.join(` src="${href}"></script>`);

@@ -1,0 +1,1 @@
+import"./chunk-ALZ7OBRM.js";

@@ -1,1 +1,0 @@
-import{q as a,r as b,s as c}from"./chunk-GXPQQGX7.js";export{a as ARMING_MS,c as Approvals,b as approvalText};

@@ -1,1 +1,0 @@
-import"./chunk-GXPQQGX7.js";
