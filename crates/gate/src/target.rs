@@ -12,7 +12,6 @@ const ID: &str = "server";
 /// What `{{user.id}}` stands for in a header.
 pub const USER: &str = "casement-check";
 const MOST_PAGES: usize = 200;
-const OUTPUT_LINES: usize = 10;
 
 /// Owns the connection, so that it can be closed however the run ends.
 #[derive(Default)]
@@ -124,9 +123,7 @@ pub fn sentence(error: &Error) -> String {
 
 /// `why`, and the last that the server printed.
 fn stopped(plugin: &Plugin, why: String) -> Unfinished {
-    let output = plugin.status().stderr;
-    let last = output[output.len().saturating_sub(OUTPUT_LINES)..].iter().map(|line| format!("\n| {line}"));
-    Unfinished::Because(std::iter::once(why).chain(last).collect())
+    Unfinished::Because(why + &plugin.status().last_output())
 }
 
 /// The text blocks of a tool result.

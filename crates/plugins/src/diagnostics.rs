@@ -8,7 +8,8 @@ use crate::json::shorten;
 use crate::spec::{PluginSpec, Transport};
 
 const TAIL_LINES: usize = 50;
-const LOGGED_LINES: usize = 15;
+/// Node names the cause of a crash above a stack trace of some twenty lines.
+const QUOTED_LINES: usize = 30;
 const LINE_CHARS: usize = 1000;
 
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -32,6 +33,14 @@ pub struct Status {
     pub stderr: Vec<String>,
     /// What was wrong with its latest tool list.
     pub warnings: Vec<String>,
+}
+
+impl Status {
+    /// The last that it printed, as quoted lines to follow a sentence.
+    pub fn last_output(&self) -> String {
+        let last_lines = &self.stderr[self.stderr.len().saturating_sub(QUOTED_LINES)..];
+        last_lines.iter().flat_map(|line| ["\n| ", line]).collect()
+    }
 }
 
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -73,8 +82,7 @@ impl Diagnostics {
             return;
         }
         if let Some(error) = status.error.as_ref().filter(|_| status.error != before.error) {
-            let last_lines = &status.stderr[status.stderr.len().saturating_sub(LOGGED_LINES)..];
-            tracing::warn!("{error}{}", last_lines.iter().flat_map(|line| ["\n  | ", line]).collect::<String>());
+            tracing::warn!("{error}{}", status.last_output());
         }
         for warning in status.warnings.iter().filter(|warning| !before.warnings.contains(warning)) {
             tracing::warn!(plugin = self.plugin_id, "{warning}");

@@ -22,6 +22,8 @@ macro_rules! words {
         }
 
         impl $name {
+            pub const WORDS: &[&str] = &[$($word),*];
+
             pub fn as_str(self) -> &'static str {
                 match self {
                     $(Self::$variant => $word,)*
@@ -40,7 +42,7 @@ macro_rules! words {
 
             fn from_str(word: &str) -> Result<Self, Self::Err> {
                 let found = [$(Self::$variant),*].into_iter().find(|known| known.as_str().eq_ignore_ascii_case(word.trim()));
-                found.ok_or_else(|| serde::de::Error::unknown_variant(word, &[$($word),*]))
+                found.ok_or_else(|| serde::de::Error::unknown_variant(word, Self::WORDS))
             }
         }
     )*};

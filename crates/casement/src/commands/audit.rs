@@ -1,12 +1,14 @@
 use std::{
     io::{self, Write},
     pin::pin,
+    str::FromStr,
 };
 
 use anyhow::bail;
 use casement_host::{audit_pages, export_audit};
 use casement_protocol::*;
 use casement_store::AuditLog;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use futures::TryStreamExt;
 
 use super::{printable, token::parse_lifetime, utc};
@@ -32,39 +34,53 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
 struct Filters {
-    /// call, approval, grant, read, link, download, blocked, failure, template or access
-    #[arg(long)]
+    /// What the row is about
+    #[arg(long, ignore_case = true, value_parser = one_of::<AuditKind>(AuditKind::WORDS))]
     kind: Option<AuditKind>,
     /// The bare id in the default tenant, and tenant:id in any other
     #[arg(long)]
     user: Option<String>,
-    /// model, view, user or api
-    #[arg(long)]
+    /// Who acted
+    #[arg(long, ignore_case = true, value_parser = one_of::<Origin>(Origin::WORDS))]
     origin: Option<Origin>,
+    /// The conversation that it happened in
     #[arg(long, value_name = "ID")]
     conversation: Option<String>,
+    /// The View that acted, or that the call opened
     #[arg(long, value_name = "ID")]
     thread: Option<String>,
+    /// The plugin's id in the configuration
     #[arg(long, value_name = "ID")]
     plugin: Option<String>,
+    /// The tool's name, as its server gives it
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
     /// A template's hash, or its start
     #[arg(long, value_name = "HASH")]
     template: Option<String>,
+    /// Shared by a call and its approval
     #[arg(long, value_name = "ID")]
     correlation: Option<String>,
-    /// allowed, approved, refused, denied, expired or noted
-    #[arg(long)]
+    /// A check or a policy refuses, and a person denies
+    #[arg(long, ignore_case = true, value_parser = one_of::<AuditDecision>(AuditDecision::WORDS))]
     decision: Option<AuditDecision>,
-    /// ok, tool_error, failed or cancelled
-    #[arg(long)]
+    /// How the call ended
+    #[arg(long, ignore_case = true, value_parser = one_of::<AuditOutcome>(AuditOutcome::WORDS))]
     outcome: Option<AuditOutcome>,
     /// A time such as 2027-01-31T09:00Z, a UTC date, or an age such as 2h or 7d
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     since: Option<i64>,
+    /// The end of the period, in the same forms
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     until: Option<i64>,
+}
+
+/// Help and shell completions list the words.
+fn one_of<T>(words: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: FromStr<Err: std::error::Error + Send + Sync> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(words).try_map(|word| word.parse())
 }
 
 fn parse_time(text: &str) -> Result<i64, String> {

@@ -158,3 +158,9 @@ async fn a_provider_passes_only_if_someone_could_sign_in_through_it() {
     folder.write("casement.toml", sign_in("huge"));
     assert_finds(&folder, &["--listen", "0"], 1, &["larger than 256 KiB"]).await;
 }
+
+#[tokio::test]
+async fn the_cause_of_a_crash_is_shown_although_a_stack_trace_follows_it() {
+    let folder = Folder::with_config("[plugins.app]\ncommand = ['node', 'missing.js']");
+    assert_finds(&folder, &["--listen", "0"], 1, &["| Error: Cannot find module"]).await;
+}

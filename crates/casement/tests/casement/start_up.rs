@@ -73,7 +73,7 @@ async fn a_bad_command_line_says_what_to_give() {
         (&["token", "--user", "ada", "--expires-in", "soon"], "12h"),
         (&["audit"], "no Casement data"),
         (&["revoke", "--user", "acem:ada"], "no tenant \"acem\""),
-        (&["audit", "--kind", "calls"], "`call`"),
+        (&["audit", "--kind", "calls"], "possible values: call, approval"),
         (&["templates", "list"], "no Casement data"),
     ] {
         assert_contains(&Folder::new().complaint(arguments).await, advice);
@@ -165,7 +165,11 @@ async fn a_configuration_saved_on_windows_means_the_same() {
 #[tokio::test]
 async fn bash_completes_commands_and_flags() {
     let script = Folder::new().print(&["completions", "bash"]).await;
-    for (typed, completed) in [("casement doc", "doctor\n"), ("casement serve --mcp-", "--mcp-config\n")] {
+    for (typed, completed) in [
+        ("casement doc", "doctor\n"),
+        ("casement serve --mcp-", "--mcp-config\n"),
+        ("casement audit --decision ref", "refused\n"),
+    ] {
         let complete = format!(
             "{script}\nCOMP_WORDS=({typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
             _casement casement ${{COMP_WORDS[COMP_CWORD]}} ${{COMP_WORDS[COMP_CWORD - 1]}}; echo ${{COMPREPLY[@]}}"

@@ -91,7 +91,7 @@ impl Terminal {
         let Finding { check, status, .. } = findings[0];
         let heading =
             self.paint(&format!("{BOLD};{}", colour_of(status)), &format!("{} {}", status.mark(), status.word()));
-        let mut out = format!("\n{heading}  {} {}\n", self.paint(DIM, "expected:"), self.paint(BOLD, check.title()));
+        let mut out = format!("\n{heading}  {} {}\n", self.paint(DIM, "rule:"), self.paint(BOLD, check.title()));
         // Findings that say the same are listed together, and it is said once.
         for alike in findings.chunk_by(|a, b| (&a.evidence, &a.waiver) == (&b.evidence, &b.waiver)) {
             out.extend(alike.iter().map(|it| format!("  {}\n", self.paint(colour_of(status), &printable(&it.id)))));

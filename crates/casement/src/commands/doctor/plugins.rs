@@ -9,7 +9,6 @@ use crate::config::Settings;
 
 /// Whom a plugin is told that it is serving. No person can have this key.
 const USER: &str = ":doctor";
-const STDERR_LINES: usize = 5;
 
 /// Connects to each plugin and lists its tools. None is called.
 pub async fn examine(settings: &Settings) -> Vec<Finding> {
@@ -54,10 +53,6 @@ async fn connect(plugin: &Plugin, policy: &PluginPolicy) -> Finding {
             let caveat = "It was asked without the signed assertion that a server would send, which may be why.";
             Grade::Warning.of(subject, format!("{error}\n{caveat}"))
         }
-        Err(error) => {
-            let last_lines = &status.stderr[status.stderr.len().saturating_sub(STDERR_LINES)..];
-            let stderr: String = last_lines.iter().flat_map(|line| ["\n| ", line]).collect();
-            Grade::Failed.of(subject, format!("{error}{stderr}"))
-        }
+        Err(error) => Grade::Failed.of(subject, format!("{error}{}", status.last_output())),
     }
 }
